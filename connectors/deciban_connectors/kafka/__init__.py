@@ -1,0 +1,1 @@
+"""The Kafka connector. Importing this package loads no client library."""

@@ -1,0 +1,1 @@
+"""Real-time event scoring that learns as it goes."""

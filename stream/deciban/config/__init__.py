@@ -1,0 +1,1 @@
+"""The YAML config: its schema, and loading it."""

@@ -1,0 +1,1 @@
+"""The maths: no I/O and no clock."""

@@ -1,0 +1,1 @@
+"""Files and pipes: JSON Lines and tables in, JSON Lines out, and a state folder."""

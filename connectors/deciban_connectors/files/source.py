@@ -1,0 +1,64 @@
+"""What the readers of JSON Lines and of tables have in common, and the choice between them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from deciban_connectors.contract import ConnectorError, Record
+
+STANDARD_STREAM = "-"
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+
+
+class Layout(Struct, frozen=True):
+    """What a reader must know of the records beforehand. All but the size limit concerns tables."""
+
+    max_record_bytes: int = 1 << 20
+    decimal: str | None = None
+    names: tuple[str, ...] = ()  # spellings for headers that differ only in letter case or spaces
+    text: tuple[str, ...] = ()  # columns that are never numbers, such as ids
+    times: tuple[str, ...] = ()  # columns whose dates are rewritten as ISO 8601
+
+
+class Position(Struct, frozen=True):
+    """How much of a file was read, with a checksum of it that tells this file from any other."""
+
+    consumed: int = 0  # bytes of JSON Lines, or rows of a table
+    checksum: int = 0
+    lines: int = 0
+    in_long_line: bool = False
+
+
+class Source(Protocol):
+    name: str
+    live: bool  # a pipe: it has no position, and its records bear their arrival time
+    position: Position  # after the last `read`; kept only by a source opened as resumable
+
+    def read(self) -> list[Record] | None:
+        """The next records, within a second. None: the input ended."""
+
+    def skip_to(self, position: Position, stopping: Callable[[], bool]) -> bool:
+        """Pass over what an earlier run read. False: the file starts differently, or we are stopping."""
+
+    def progress(self) -> float | None:
+        """The share of the input that has been read, where that is known."""
+
+    def close(self) -> None: ...
+
+
+def format_suffix(path: str) -> str:
+    """The ending that names a file's format: '.csv' for 'Export.CSV.gz'."""
+    return Path(path.lower().removesuffix(".gz")).suffix
+
+
+def is_gzipped(path: str) -> bool:
+    return path.lower().endswith(".gz")
+
+
+def changed_file(name: str) -> ConnectorError:
+    return ConnectorError(
+        f"{name} does not start with the records that this state has read: give the same file, "
+        "feed the new one through standard input, or use a new state folder"
+    )

@@ -1,0 +1,98 @@
+"""What this process has committed since it started. The loop writes it and any thread reads it."""
+
+import threading
+import time
+from bisect import bisect_left
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from deciban.monitor.quality import Point, Quality, Summary
+from deciban_connectors.contract import Status
+
+COMMIT_BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0)
+LATEST_SCORES = 12
+
+
+class View(Struct):
+    """A consistent copy of a monitor's figures."""
+
+    counts: dict[str, int]
+    rejects: dict[str, int]  # by cause
+    recent: Summary | None
+    overall: Summary | None
+    history: list[Point]
+    latest_scores: list[bytes]  # newest first
+    commits: list[int]  # by bucket, then those slower than the last
+    commit_seconds: float
+
+
+class Monitor:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts = Counter(events=0)
+        self._rejects: Counter[str] = Counter()
+        self._quality = Quality()
+        self._latest_scores: deque[bytes] = deque(maxlen=LATEST_SCORES)
+        self._commits = [0] * (len(COMMIT_BUCKET_SECONDS) + 1)
+        self._commit_seconds = 0.0
+        self._logged_at = time.monotonic()
+        self._logged_events = 0
+
+    def record(
+        self,
+        counts: Mapping[str, int],
+        rejects_by_cause: Mapping[str, int],
+        probabilities: Sequence[float],
+        labels: Sequence[bool],
+        latest_scores: Sequence[bytes],
+        commit_seconds: float,
+    ) -> None:
+        """Add one committed batch. Each probability is the one published before its label was known."""
+        with self._lock:
+            self._counts.update(counts)
+            self._rejects.update(rejects_by_cause)
+            self._quality.add(probabilities, labels, time.time())
+            self._latest_scores.extendleft(latest_scores[-LATEST_SCORES:])
+            self._commits[bisect_left(COMMIT_BUCKET_SECONDS, commit_seconds)] += 1
+            self._commit_seconds += commit_seconds
+
+    @property
+    def events(self) -> int:
+        return self._counts["events"]
+
+    def view(self) -> View:
+        with self._lock:
+            return View(
+                counts=dict(self._counts),
+                rejects=dict(self._rejects),
+                recent=self._quality.recent(),
+                overall=self._quality.overall(),
+                history=self._quality.history(),
+                latest_scores=list(self._latest_scores),
+                commits=list(self._commits),
+                commit_seconds=self._commit_seconds,
+            )
+
+    def log_line(self, status: Status) -> str:
+        """The totals, the rate since the last line, the lag and the recent log loss."""
+        now, view = time.monotonic(), self.view()
+        events = view.counts["events"]
+        rate = (events - self._logged_events) / max(now - self._logged_at, 1e-9)
+        self._logged_at, self._logged_events = now, events
+        parts = [f"{events:,} events", f"{rate:,.{0 if rate >= 10 else 1}f}/s"]
+        if status.lag is not None:
+            parts.append(f"lag {status.lag:,}")
+        if view.rejects:
+            parts.append(f"{sum(view.rejects.values()):,} rejected")
+        if recent := view.recent:
+            parts.append(
+                f"log loss {recent.log_loss:.4f} over the last {recent.labels:,} labels "
+                f"(base rate {recent.base_rate_log_loss:.4f})"
+            )
+        else:
+            parts.append("no labels yet")
+        if status.problem:
+            parts.append(status.problem)
+        return ", ".join(parts)

@@ -1,0 +1,5 @@
+import sys
+
+from deciban.cli import main
+
+sys.exit(main())

@@ -104,10 +104,9 @@ def _convert_nothing(node: Node, options: tuple[inspect.Type, ...], key: str) ->
 def _not(written: str, kinds: list[inspect.Type], key: str) -> str:
     """The wrong value as written, so never a variable's content, and only where no secret goes."""
     harmless = inspect.IntType | inspect.FloatType | inspect.BoolType | inspect.LiteralType
-    if _SECRET_KEY.search(key) or not any(isinstance(kind, harmless) for kind in kinds):
-        words = ""
-    else:
-        words = f', not "{written[:60]}"'
+    shown = any(isinstance(kind, harmless) for kind in kinds) and not _SECRET_KEY.search(key)
+    # A value with spaces may have run on into the next line.
+    words = f', not "{written}"' if shown and re.fullmatch(r"\S{1,60}", written) else ""
     choices = [str(value) for kind in kinds if isinstance(kind, inspect.LiteralType) for value in kind.values]
     return words + _did_you_mean(written, choices)
 

@@ -33,22 +33,22 @@ def load_config(
 
 
 def _override(sections: dict[str, Node], overrides: Node) -> None:
+    if "file" in _entries(_entries(overrides).get("input")):
+        # A file on the command line needs no output named, and replays a Kafka config without a broker.
+        sections.pop("kafka", None)
+        _drop(_section(sections, "input"), "topic", "labels_topic")
+        output = _section(sections, "output")
+        if "topic" in _entries(output):
+            _drop(output, "topic", "weights_topic", "rejects")
+        _entries(output).setdefault("file", Node("-"))
     for name, given in _entries(overrides).items():
-        section = sections.get(name)
-        if section is None or section.value == "":
-            section = sections[name] = Node({})
-        if "file" in _entries(given) and "topic" in _entries(section):
-            # A file on the command line replays a Kafka config without a broker.
-            _drop(section, "topic", "labels_topic", "weights_topic", "rejects")
-            sections.pop("kafka", None)
-        _entries(section).update(_entries(given))
-    if "file" in _entries(_entries(overrides).get("input")) and not _entries(
-        sections.get("output")
-    ).keys() & {
-        "file",
-        "topic",
-    }:
-        _override(sections, as_node({"output": {"file": "-"}}))
+        _entries(_section(sections, name)).update(_entries(given))
+
+
+def _section(sections: dict[str, Node], name: str) -> Node:
+    if name not in sections or sections[name].value == "":
+        sections[name] = Node({})
+    return sections[name]
 
 
 def _entries(node: Node | None) -> dict[str, Node]:

@@ -33,7 +33,8 @@ def read_scalar(text: str, kind: inspect.Type) -> Any:
         case inspect.LiteralType():
             return next((value for value in kind.values if str(value).lower() == text.lower()), None)
         case inspect.IntType():
-            number = _number(text)
+            # Much of the world writes a thousand as 1.000, so that is not taken for 1.
+            number = None if re.search(r"\.\d{3}", text) else _number(text)
             return _within(int(number), kind) if number is not None and number == int(number) else None
         case inspect.FloatType():
             number = _number(text)

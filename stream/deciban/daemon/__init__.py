@@ -1,0 +1,1 @@
+"""The loop that joins a connector to the scoring part."""

@@ -1,0 +1,31 @@
+"""The connector that a config asks for."""
+
+from deciban.config.schema import Config
+from deciban.scoring.limits import MAX_RECORD_BYTES
+from deciban_connectors.contract import Connector
+from deciban_connectors.files.connector import FileConnector
+from deciban_connectors.files.source import Layout
+
+
+def build_connector(config: Config) -> Connector:
+    assert config.input.file and config.output.file
+    return FileConnector(
+        config.input.file,
+        config.output.file,
+        rejects=config.output.rejects,
+        state_dir=config.state.dir,
+        layout=file_layout(config),
+    )
+
+
+def file_layout(config: Config) -> Layout:
+    fields = config.fields
+    features = (fields.features,) if isinstance(fields.features, str) else fields.features or ()
+    text = (fields.id, *fields.categorical, *fields.private, *fields.ignore)
+    return Layout(
+        max_record_bytes=MAX_RECORD_BYTES,
+        decimal=config.input.decimal,
+        names=(*text, fields.time, fields.label, *features),
+        text=text,
+        times=(fields.time,),
+    )

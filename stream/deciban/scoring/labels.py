@@ -1,0 +1,49 @@
+"""What a label's value means."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from deciban.scoring.rejects import Rejected, brief
+from deciban.scoring.values import as_text
+
+_YES = ("true", "t", "yes", "y", "1")
+_NO = ("false", "f", "no", "n", "0", "-1")
+
+
+class LabelReader:
+    """The user's own lists come before the usual spellings, so `positive: [0]` makes 0 a yes."""
+
+    def __init__(self, positive: Iterable[Any] = (), negative: Iterable[Any] = ()) -> None:
+        self._meanings = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+        self._meanings.update((_spelling(value), True) for value in positive)
+        self._meanings.update((_spelling(value), False) for value in negative)
+        self._true = self._meanings["true"]
+        self._false = self._meanings["false"]
+
+    def read(self, value: Any) -> bool | None:
+        if value is None:
+            return None
+        if value is True:
+            return self._true
+        if value is False:
+            return self._false
+        meaning = None
+        if not isinstance(value, (dict, list)):
+            meaning = self._meanings.get(as_text(value))
+            if meaning is None:
+                meaning = self._meanings.get(_spelling(value))
+        if meaning is None:
+            raise Rejected(
+                "bad_label",
+                f"the label {brief(value)} is neither yes nor no; "
+                "if it is one of them, list it in fields.positive or fields.negative",
+            )
+        return meaning
+
+
+def _spelling(value: Any) -> str:
+    text = as_text(value).strip().casefold()
+    try:
+        return as_text(float(text))
+    except ValueError:
+        return text

@@ -1,0 +1,63 @@
+"""Ids, times and categories, from the many ways in which they are written."""
+
+import math
+from datetime import UTC, date, datetime
+from typing import Any
+
+from deciban.scoring.limits import MAX_ID_LENGTH, MAX_TIME_LENGTH
+from deciban.scoring.rejects import Rejected, brief
+
+# Unix seconds pass this in the year 5138; milliseconds passed it in 1973.
+_MAX_SECONDS = 1e11
+
+
+def as_text(value: Any) -> str:
+    """One spelling for 7, 7.0 and "7", and for true and "true"."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def read_id(value: Any) -> str | None:
+    if not isinstance(value, str):
+        if value is None:
+            return None
+        if isinstance(value, (bool, dict, list)):
+            raise Rejected("bad_id", f"the id must be text or a number, not {brief(value)}")
+        value = as_text(value)
+    if len(value) > MAX_ID_LENGTH:
+        raise Rejected("bad_id", f"the id is longer than {MAX_ID_LENGTH} characters")
+    return value or None
+
+
+def read_time(value: Any) -> float:
+    """Unix seconds, from ISO 8601 (UTC unless it says otherwise) or a Unix time in s, ms, µs or ns."""
+    try:
+        seconds = _seconds(value)
+    except (ValueError, TypeError, OverflowError):
+        seconds = math.nan
+    if not math.isfinite(seconds):
+        raise Rejected(
+            "bad_time",
+            f"the time {brief(value)} is neither ISO 8601 nor a Unix time; "
+            "if this field is not the event's time, name another in fields.time",
+        )
+    for _ in range(3):
+        if abs(seconds) < _MAX_SECONDS:
+            break
+        seconds /= 1000
+    return seconds
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, (str, date)):
+        text = str(value).strip()
+        if len(text) > MAX_TIME_LENGTH:
+            return math.nan
+        if "-" not in text[1:] and "T" not in text:
+            return float(text)
+        moment = datetime.fromisoformat(text.upper())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return math.nan if isinstance(value, bool) else float(value)

@@ -98,7 +98,10 @@ class FileConnector:
         return self._store.restore()
 
     def _resume_source(self, stopping: Callable[[], bool]) -> bool:
+        self._source.prepare(stopping)
         position = self._stored.position
+        if stopping():
+            return False
         if self._source.live or not position.consumed:
             return True
         log.info("resuming %s after record %d", self._source.name, position.lines)

@@ -44,6 +44,10 @@ class LineSource:
         self._unfinished = b""  # the start of a line whose end has not been read
         self._failure: ConnectorError | None = None
         self.position = Position()
+        self.columns: list[str] | None = None
+
+    def prepare(self, stopping: Callable[[], bool]) -> None:
+        pass
 
     def read(self) -> list[Record] | None:
         if self.live and not select.select([self._file], [], [], QUIET_SECONDS)[0]:

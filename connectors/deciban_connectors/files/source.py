@@ -35,6 +35,10 @@ class Source(Protocol):
     name: str
     live: bool  # a pipe: it has no position, and its records bear their arrival time
     position: Position  # after the last `read`; kept only by a source opened as resumable
+    columns: list[str] | None  # a table's
+
+    def prepare(self, stopping: Callable[[], bool]) -> None:
+        """Do the slow work that comes before the first record. If `stopping()`, only `close` may follow."""
 
     def read(self) -> list[Record] | None:
         """The next records, within a second. None: the input ended."""

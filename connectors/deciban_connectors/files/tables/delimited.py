@@ -18,9 +18,12 @@ from deciban_connectors.files.tables.survey import Survey
 log = logging.getLogger(__name__)
 
 _OPTIONS = """
-    header = false, skip = 0, all_varchar = true, quote = '"', escape = '"', comment = '', nullstr = chr(1),
-    null_padding = true, parallel = false, hive_partitioning = false, compression = $compression
+    header = false, all_varchar = true, quote = '"', escape = '"', comment = '', parallel = false,
+    hive_partitioning = false, compression = $compression
 """
+# DuckDB's sniffer errs more the more it is allowed, and reports one column when it finds no fit. So it
+# looks for an even table, then for one under a title, and last for one with uneven rows that we can name.
+_SNIFFS = ("skip = 0", "null_padding = false", "null_padding = true")
 
 
 class DelimitedTable:
@@ -28,13 +31,15 @@ class DelimitedTable:
         self._path = path
         self._layout = layout
         self._compression = "gzip" if is_gzipped(path) else "none"
-        sniff = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS})"
-        [[(self._separator, self._width)]] = query(path, sniff, compression=self._compression)
+        self._separator, width = self._sniff()
+        self._width = width + 1  # room for a separator at the end of a row
         first_rows = next(self._all_rows(), [])
         self._titles = _count_titles(first_rows)
         if self._titles == len(first_rows):
             raise ConnectorError(f"{path} is empty")
         self._header = first_rows[self._titles]
+        if self._titles and any(";" in cell or "\t" in cell for cell in filter(None, self._header)):
+            raise ConnectorError(f"the separator of {path} is unclear: remove any rows above its header")
         self._names = column_names(path, self._header[: _extent(self._header)], layout.names)
         self.names = [name for name in self._names if name]
         if len(self.names) < 2:
@@ -66,10 +71,21 @@ class DelimitedTable:
                 rows.append((number, row if len(named) == len(row) else tuple(row[i] for i in named)))
             yield rows
 
+    def _sniff(self) -> tuple[str, int]:
+        for allowed in _SNIFFS:
+            sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS}, {allowed})"
+            [[(separator, width)]] = query(self._path, sql, compression=self._compression)
+            if width > 1:
+                break
+        return separator, width
+
     def _all_rows(self) -> Iterator[list[Row]]:
+        # No cell equals this nullstr, so an empty cell differs from one that a short row lacks.
+        padding = "null_padding = true, nullstr = chr(1)"
+        dialect = "auto_detect = false, delim = $separator, columns = $columns"
         return query(
             self._path,
-            f"FROM read_csv($path, {_OPTIONS}, auto_detect = false, delim = $separator, columns = $columns)",
+            f"FROM read_csv($path, {_OPTIONS}, {padding}, {dialect})",
             compression=self._compression,
             separator=self._separator,
             columns={f"c{index}": "VARCHAR" for index in range(self._width)},

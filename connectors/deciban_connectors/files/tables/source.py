@@ -1,4 +1,4 @@
-"""A table's rows as records. It is read twice: once to see what each column holds, and once for the values."""
+"""A table's rows as records. It is read twice: to see what each column holds, then for the values."""
 
 import itertools
 import logging

@@ -4,6 +4,7 @@ Left to itself, DuckDB takes an uneven row for the header and drops all rows abo
 columns, and guesses at dates. So it gives us every row as text, padded with NULL to one width.
 """
 
+import contextlib
 import logging
 import statistics
 from collections.abc import Iterator
@@ -21,9 +22,9 @@ _OPTIONS = """
     header = false, all_varchar = true, quote = '"', escape = '"', comment = '', parallel = false,
     hive_partitioning = false, compression = $compression
 """
-# DuckDB's sniffer errs more the more it is allowed, and reports one column when it finds no fit. So it
-# looks for an even table, then for one under a title, and last for one with uneven rows that we can name.
-_SNIFFS = ("skip = 0", "null_padding = false", "null_padding = true")
+# Free to skip rows, DuckDB's sniffer skips the header and takes commas in the cells for the separator. So
+# it is asked for the first even table from the top, and last for one with uneven rows, which we can name.
+_SNIFFS = (*(f"skip = {titles}" for titles in range(8)), "null_padding = true")
 
 
 class DelimitedTable:
@@ -74,9 +75,10 @@ class DelimitedTable:
     def _sniff(self) -> tuple[str, int]:
         for allowed in _SNIFFS:
             sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS}, {allowed})"
-            [[(separator, width)]] = query(self._path, sql, compression=self._compression)
-            if width > 1:
-                break
+            with contextlib.nullcontext() if allowed == _SNIFFS[-1] else contextlib.suppress(ConnectorError):
+                [[(separator, width)]] = query(self._path, sql, compression=self._compression)
+                if width > 1:
+                    break
         return separator, width
 
     def _all_rows(self) -> Iterator[list[Row]]:

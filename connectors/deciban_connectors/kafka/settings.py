@@ -1,12 +1,139 @@
-"""The `kafka` section of the config."""
+"""The `kafka` section of the config, and the topics that a daemon works with."""
 
+import re
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
 
+from deciban_connectors.contract import ConnectorError
 
-class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):
+# Client options in either driver's spelling (dots read as underscores), by the reason that they are refused.
+_REFUSED_OPTIONS = {
+    "it would break exactly-once": """
+        acks request_required_acks enable_idempotence transactional_id isolation_level enable_auto_commit
+        auto_commit_enable enable_auto_offset_store auto_offset_reset enable_partition_eof retries
+        message_send_max_retries delivery_report_only_error group_protocol partition_assignment_strategy
+        api_version api_version_request""",
+    "records must keep their bytes and their partitions": """
+        key_serializer value_serializer key_deserializer value_deserializer partitioner""",
+    "deciban creates and checks its topics itself": "allow_auto_create_topics",
+    "use kafka.group": "group_id",
+    "use kafka.session_timeout": "session_timeout_ms",
+    "use kafka.bootstrap_servers": "bootstrap_servers metadata_broker_list",
+    "use kafka.security_protocol": "security_protocol",
+    "use kafka.sasl": """
+        sasl_mechanism sasl_mechanisms sasl_username sasl_password sasl_plain_username sasl_plain_password""",
+    "use kafka.tls": """
+        ssl_context ssl_cafile ssl_certfile ssl_keyfile ssl_password ssl_check_hostname ssl_ca_location
+        ssl_certificate_location ssl_key_location ssl_key_password ssl_endpoint_identification_algorithm
+        enable_ssl_certificate_verification ssl_ciphers ssl_cipher_suites ssl_crlfile ssl_crl_location""",
+}
+
+
+class _Section(Struct, frozen=True, forbid_unknown_fields=True):
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(...)"  # fields hold secrets
+
+
+class Tls(_Section, frozen=True):
+    ca_file: str | None = None  # the system's authorities when absent
+    cert_file: str | None = None
+    key_file: str | None = None
+    key_password: str | None = None
+    key_password_file: str | None = None
+    check_hostname: bool = True
+    ciphers: str | None = None
+    crl_file: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.cert_file is None) != (self.key_file is None):
+            raise ValueError("cert_file and key_file go together: set both or neither")
+        if self.key_password is not None and self.key_password_file is not None:
+            raise ValueError("set key_password or key_password_file, not both")
+
+    def secret(self) -> str | None:
+        return _secret(self.key_password, self.key_password_file, "kafka.tls.key_password_file")
+
+
+class Sasl(_Section, frozen=True):
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
+    username: str
+    password: str | None = None
+    password_file: str | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.password) == bool(self.password_file):
+            raise ValueError("set one of password and password_file")
+
+    def secret(self) -> str | None:
+        return _secret(self.password, self.password_file, "kafka.sasl.password_file")
+
+
+class KafkaSettings(_Section, frozen=True):
     bootstrap_servers: str | tuple[str, ...]
     group: str = "deciban"
     driver: Literal["kafka-python", "confluent-kafka"] = "kafka-python"
     exactly_once: bool = True
+    offset_policy: Literal["stop", "accept"] = "stop"  # for offsets that aged out or were reset by hand
+    session_timeout: float = 10.0  # seconds of silence after which a worker loses its partitions
+    stall_timeout: float = 30.0  # seconds without progress after which a worker reconnects and restores
+    give_up_after: float = 600.0  # seconds of failed recoveries after which it exits
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    tls: Tls | None = None
+    sasl: Sasl | None = None
+    options: dict[str, str | int | float | bool] = {}  # passed to the driver, in its own spelling
+
+    def __post_init__(self) -> None:
+        if not self.servers or not all(re.fullmatch(r"[^\s/@]+:\d{1,5}", server) for server in self.servers):
+            raise ValueError("bootstrap_servers must be host:port, or several of them")
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", self.group):
+            raise ValueError("group names topics too, so it must be up to 200 letters, digits, '.', '_', '-'")
+        for name in ("session_timeout", "stall_timeout", "give_up_after"):
+            if not 1 <= getattr(self, name) <= 86400 * 20:
+                raise ValueError(f"{name} must be from 1 second to 20 days")
+        if self.tls is not None and not self.encrypted:
+            raise ValueError("tls is set, so security_protocol must be SSL or SASL_SSL")
+        if (self.sasl is not None) != self.security_protocol.startswith("SASL"):
+            raise ValueError("sasl and a security_protocol of SASL_SSL or SASL_PLAINTEXT go together")
+        for option in self.options:
+            name = option.replace(".", "_").removeprefix("topic_")
+            for reason, names in _REFUSED_OPTIONS.items():
+                if name in names.split():
+                    raise ValueError(f"the option {option} is refused: {reason}")
+
+    @property
+    def servers(self) -> list[str]:
+        given = self.bootstrap_servers
+        listed = given if isinstance(given, str) else ",".join(given)
+        return [server.strip() for server in listed.split(",") if server.strip()]
+
+    @property
+    def encrypted(self) -> bool:
+        return self.security_protocol.endswith("SSL")
+
+
+class Topics(Struct, frozen=True, kw_only=True):
+    """The user's topics, from the `input` and `output` sections."""
+
+    events: str
+    scores: str
+    labels: str | None = None
+    rejects: str | None = None
+    weights: str | None = None
+    start: Literal["earliest", "latest"] = "earliest"
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.events] if self.labels is None else [self.events, self.labels]
+
+
+def _secret(text: str | None, path: str | None, key: str) -> str | None:
+    if path is None:
+        return text
+    try:
+        return Path(path).read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except OSError as error:
+        raise ConnectorError(f"{key}: cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConnectorError(f"{key}: {path} is not UTF-8 text") from None

@@ -9,6 +9,7 @@ import msgspec
 from deciban.config.schema import Config
 from deciban.daemon import stored_model
 from deciban.daemon.idle import IdleShards
+from deciban.daemon.weights import WeightsFeed
 from deciban.model.learner import Learner
 from deciban.model.settings import Settings
 from deciban.scoring import journal
@@ -42,6 +43,7 @@ class Engine:
         self._scorer = Scorer(config, self._judge, source_name)
         self._times = EventReader(config.fields)
         self._idle = IdleShards()
+        self._weights: WeightsFeed | None = None
 
     @property
     def learner(self) -> Learner:
@@ -52,13 +54,22 @@ class Engine:
         """With the labels that wait for their event, and the lessons deferred to their deadline."""
         return sum(shard.book.size() for shard in self.shards.values())
 
+    @property
+    def sampled_share(self) -> float:
+        """The share of ids whose cases are kept: 1 until `max_open` is passed."""
+        shards = self.shards
+        return sum(shard.sample.share for shard in shards.values()) / len(shards) if shards else 1.0
+
     def process(self, batch: Batch, now: float | None = None) -> tuple[Commit, Results]:
         """`now` is monotonic wall time in seconds. Without it, time stands still on idle shards."""
         with self.lock:
             self._scorer.process(batch.records, self.shards)
             if now is not None:
                 self._idle.tick(batch, self.shards, self._scorer, now)
-            return self._take()
+            commit, results = self._take()
+            if now is not None and self._weights is not None:
+                commit.weights = self._weights.updates(self.learner, now)
+        return commit, results
 
     def finish(self) -> tuple[Commit, Results]:
         """The input has ended. Unless a later run can go on from it, waiting labels have waited in vain."""
@@ -78,6 +89,9 @@ class Engine:
         room = max(labels.max_open // max(shard_count, 1), 1)
         self.shards = {number: Shard(number, labels.window, room, self._stored) for number in shards}
         self._idle = IdleShards()
+        # Every worker has all the weights, so one publishes them.
+        publishes = self._config.output.weights_topic and 0 in shards
+        self._weights = WeightsFeed(self._config.output.weights_interval) if publishes else None
 
     def load_model(self, snapshot: bytes | None) -> None:
         if snapshot is not None:

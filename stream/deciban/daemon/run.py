@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from deciban.config.schema import Config
+from deciban.daemon.advice import Advisor
 from deciban.daemon.connect import build_connector
 from deciban.daemon.engine import Engine
 from deciban.daemon.signals import stop_requests
@@ -34,35 +35,47 @@ def run(config: Config, *, connector: Connector | None = None, monitor: Monitor 
         stack.callback(connector.close)
         connector.open(engine, stopping)
         stack.enter_context(_rare_collections())
-        _loop(connector, engine, monitor, stopping)
+        _Loop(connector, engine, monitor, Advisor(config)).run(stopping)
         log.info("%s: %s", "stopped" if stopping() else "done", monitor.log_line(connector.status()))
     return engine
 
 
-def _loop(connector: Connector, engine: Engine, monitor: Monitor, stopping: Callable[[], bool]) -> None:
-    logged_at, logged_events = time.monotonic(), 0
-    while not stopping():
-        batch = connector.poll()
-        now = time.monotonic()
-        if batch is None:
-            commit, results = engine.finish()
-            if commit.rejects:
-                _commit(connector, monitor, commit, results)
+class _Loop:
+    def __init__(self, connector: Connector, engine: Engine, monitor: Monitor, advisor: Advisor) -> None:
+        self._connector = connector
+        self._engine = engine
+        self._monitor = monitor
+        self._advisor = advisor
+        self._logged_at = time.monotonic()
+        self._logged_events = 0
+
+    def run(self, stopping: Callable[[], bool]) -> None:
+        while not stopping():
+            batch = self._connector.poll()
+            if batch is None:
+                commit, results = self._engine.finish()
+                if commit.rejects:
+                    self._commit(commit, results)
+                return
+            self._commit(*self._engine.process(batch, time.monotonic()))
+            self._log_progress()
+
+    def _commit(self, commit: Commit, results: Results) -> None:
+        started = time.monotonic()
+        if not self._connector.commit(commit) or not (results.events or commit != Commit()):
             return
-        commit, results = engine.process(batch, now)
-        _commit(connector, monitor, commit, results)
-        if now - logged_at >= (LOG_SECONDS if monitor.events > logged_events else IDLE_LOG_SECONDS):
-            log.info("%s", monitor.log_line(connector.status()))
-            logged_at, logged_events = now, monitor.events
-
-
-def _commit(connector: Connector, monitor: Monitor, commit: Commit, results: Results) -> None:
-    started = time.perf_counter()
-    if connector.commit(commit) and (results.events or commit != Commit()):
-        seconds = time.perf_counter() - started
+        now = time.monotonic()
         latest = [score for _, _, score in commit.scores[-LATEST_SCORES:]]
-        counts = results.counts()
-        monitor.record(counts, results.causes, results.probabilities, results.answers, latest, seconds)
+        self._monitor.record(
+            results.counts(), results.causes, results.probabilities, results.answers, latest, now - started
+        )
+        self._advisor.note(results, self._engine.sampled_share, now)
+
+    def _log_progress(self) -> None:
+        now, events = time.monotonic(), self._monitor.events
+        if now - self._logged_at >= (LOG_SECONDS if events > self._logged_events else IDLE_LOG_SECONDS):
+            log.info("%s", self._monitor.log_line(self._connector.status()))
+            self._logged_at, self._logged_events = now, events
 
 
 @contextmanager

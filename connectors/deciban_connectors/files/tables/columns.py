@@ -29,10 +29,11 @@ class Column(NamedTuple):
 
 
 def choose_columns(surveys: Mapping[str, Survey], layout: Layout, *, commas_separate: bool) -> list[Column]:
+    text = set(layout.text).difference(layout.times)
     numeric = {
         name: survey
         for name, survey in surveys.items()
-        if name not in layout.text and survey.mostly(*NUMBERS) and not _has_codes(survey)
+        if name not in text and survey.mostly(*NUMBERS) and not _has_codes(survey)
     }
     decimal = layout.decimal or _evident_decimal(numeric, commas_separate)
     columns = []
@@ -41,10 +42,10 @@ def choose_columns(surveys: Mapping[str, Survey], layout: Layout, *, commas_sepa
             columns.append(_dates(name, survey, surveys))
         elif name in numeric:
             columns.append(_numbers(name, survey, decimal, is_time=name in layout.times))
-        elif name not in layout.text and survey.mostly(Kind.BOOLEAN):
+        elif name not in text and survey.mostly(Kind.BOOLEAN):
             columns.append(Column(name, "true or false", _read_boolean))
         else:
-            columns.append(_text(name, survey, asked=name in layout.text))
+            columns.append(_text(name, survey, asked=name in text))
     return columns
 
 

@@ -1,0 +1,141 @@
+"""One evaluation, from the file to its figures."""
+
+import contextlib
+import logging
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+from deciban.config.schema import Config, Labels
+from deciban.errors import DecibanError
+from deciban.evaluation import omissions
+from deciban.evaluation.giveaways import Examples, by_feature, giveaways, labelled_examples
+from deciban.evaluation.late import LateLabels
+from deciban.evaluation.opening import field_names, missing_column, read_opening
+from deciban.evaluation.plan import Plan
+from deciban.evaluation.replay import Replay
+from deciban.model.learner import Learner
+from deciban.monitor.exact import ExactMonitor, Metrics
+from deciban.scoring.paths import find
+from deciban_connectors.contract import Record
+from deciban_connectors.files.reading import open_source
+from deciban_connectors.files.source import Source
+
+log = logging.getLogger(__name__)
+
+_KINDS = {bool: "true or false", int: "numbers", float: "numbers", str: "text", tuple: "lists"}
+
+
+class Evaluation(NamedTuple):
+    events: int  # scored
+    metrics: Metrics
+    not_counted: dict[str, int]  # by cause
+    warnings: list[str]
+    monitor: ExactMonitor
+    learner: Learner
+
+
+def evaluate(path: str, plan: Plan) -> Evaluation:
+    with contextlib.ExitStack() as stack:
+        source = stack.enter_context(contextlib.closing(open_source(path, plan.layout())))
+        plan.check_columns(source)
+        source.prepare(lambda: False)
+        rows, batches = read_opening(source)
+        config = plan.complete(source, rows)
+        warnings = _warn(_first_impressions(source, rows, config))
+        replay, late = Replay(config), None
+        if plan.label_time is not None:
+            late = stack.enter_context(contextlib.closing(LateLabels(config.fields, plan.label_time)))
+        for records in _with_progress(batches, source):
+            replay.feed(late.split(records) if late else records)
+        replay.feed(late.release() if late else ())
+        replay.finish()
+    not_counted = replay.not_counted()
+    if late:
+        not_counted.update({cause: late.counts[cause] for cause in ("no_time", "no_label_time")})
+        not_counted["unlabelled"] -= late.counts["no_label_time"]
+        if config.labels.on_expiry == "negative":  # there, a label that never arrives is a no
+            not_counted["unlabelled"] += not_counted.pop("no_label_time")
+        not_counted = +not_counted
+    counts = replay.monitor.view().counts
+    noun = "line" if source.columns is None else "row"
+    omitted = list(omissions.explain(not_counted, replay.first_rejects, noun))
+    if not counts.get("labels"):
+        raise _nothing_learned(source, rows, config, omitted)
+    metrics = replay.monitor.metrics()
+    warnings += _warn(iter(omitted)) + _warn(_doubts(metrics, counts, late, plan))
+    return Evaluation(counts["scores"], metrics, not_counted, warnings, replay.monitor, replay.engine.learner)
+
+
+def _with_progress(batches: Iterator[list[Record]], source: Source) -> Iterator[list[Record]]:
+    read, seen = source.position.lines, 0
+    with tqdm(unit=" records", unit_scale=True, leave=False, disable=None) as bar:
+        for records in batches:
+            yield records
+            seen += len(records)
+            if share := source.progress():
+                bar.total = math.ceil(max(read, seen) / share)
+            bar.update(len(records))
+
+
+def _first_impressions(source: Source, rows: list[dict[str, Any]], config: Config) -> Iterator[str]:
+    fields = config.fields
+    examples = labelled_examples(rows, fields)
+    if source.columns is None:  # a table has said how it was read
+        _announce_features(examples)
+    roles = {"label": fields.label, "id": fields.id, "time": fields.time}
+    found = [f"the {role} is {name!r}" for role, name in roles.items() if _has(rows, name)]
+    if found:
+        log.info("%s", ", ".join(found))
+    for name in giveaways(examples):
+        yield (
+            f"{name!r} alone gives the label away: if it is not known when the event is scored, "
+            "list it under fields.ignore in a --config"
+        )
+
+
+def _announce_features(examples: Examples) -> None:
+    by_kind: dict[str, list[str]] = {}
+    for name, values in by_feature(examples[True] + examples[False]).items():
+        kinds = " and ".join(sorted({_KINDS[type(value)] for value in values}))
+        by_kind.setdefault(kinds, []).append(repr(name))
+    for kinds, names in by_kind.items():
+        log.info("read as %s: %s", kinds, ", ".join(names[:1000]))
+
+
+def _doubts(metrics: Metrics, counts: dict[str, int], late: LateLabels | None, plan: Plan) -> Iterator[str]:
+    if metrics.positives in (0, metrics.labels):
+        yield f"every label is a {'yes' if metrics.positives else 'no'}: check --label and --positive"
+    if late is None:
+        return
+    if merged := counts["revisions"]:
+        yield f"{merged:,} records were merged into an open case with the same id: {omissions.NEW_ID}"
+    if unsorted := late.counts["out_of_order"]:
+        yield f"{unsorted:,} records are earlier than the one before: --label-time needs them sorted by time"
+    if early := late.counts["label_before_event"]:
+        yield f"{early:,} labels are dated before their event, and were learned right after it"
+    if not plan.keep_window and late.longest_delay > Labels().window:
+        days = math.ceil(late.longest_delay / 86400)
+        yield f"labels came up to {days:,} days late: give the daemon a labels.window of {days}d or more"
+
+
+def _nothing_learned(
+    source: Source, rows: list[dict[str, Any]], config: Config, omitted: list[str]
+) -> DecibanError:
+    if rows and source.columns is None and not _has(rows, config.fields.label):
+        return missing_column(source, config.fields.label, "--label", field_names(rows))
+    cause = omitted[0].removeprefix(omissions.NOT_COUNTED) if omitted else "it has no records"
+    return DecibanError(f"{source.name} has no labelled event to evaluate: {cause}")
+
+
+def _has(rows: list[dict[str, Any]], name: str) -> bool:
+    return any(find(row, name) is not None for row in rows)
+
+
+def _warn(warnings: Iterator[str]) -> list[str]:
+    listed = list(warnings)
+    for warning in listed:
+        log.warning("%s", warning)
+    return listed

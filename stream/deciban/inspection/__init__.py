@@ -1,0 +1,1 @@
+"""What `deciban inspect` reads and prints."""

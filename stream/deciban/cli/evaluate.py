@@ -23,7 +23,7 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "evaluate",
         help="measure how well a file's labels are predicted",
-        description="Score each event of a file before learning its label, and report how good the scores were.",
+        description="Score each event of a file before learning its label, and report the quality.",
         epilog=_EXAMPLES,
     )
     add = parser.add_argument

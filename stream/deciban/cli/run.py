@@ -18,9 +18,14 @@ def add_parser(subparsers: Any) -> None:
         epilog=_EXAMPLES,
     )
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a YAML file; --input needs none")
-    parser.add_argument("--input", metavar="FILE", help="JSON Lines, CSV, TSV or Parquet; - is standard input")
+    parser.add_argument(
+        "--input", metavar="FILE", help="JSON Lines, CSV, TSV or Parquet; - is standard input"
+    )
     parser.add_argument("--output", metavar="FILE", help="where the scores go; - is standard output")
     parser.add_argument("--state", metavar="DIR", help="keep the state here, so that a later run resumes")
+    parser.add_argument(
+        "--decimal", metavar="CHAR", choices=(".", ","), help="a table's decimal mark: . or ,"
+    )
     parser.set_defaults(handler=_run)
 
 
@@ -28,5 +33,9 @@ def _run(args: argparse.Namespace) -> None:
     from deciban.config import load_config
     from deciban.daemon.run import run
 
-    overrides = {"input": {"file": args.input}, "output": {"file": args.output}, "state": {"dir": args.state}}
+    overrides = {
+        "input": {"file": args.input, "decimal": args.decimal},
+        "output": {"file": args.output},
+        "state": {"dir": args.state},
+    }
     run(load_config(args.config, overrides))

@@ -5,9 +5,15 @@ from deciban.scoring.limits import MAX_RECORD_BYTES
 from deciban_connectors.contract import Connector
 from deciban_connectors.files.connector import FileConnector
 from deciban_connectors.files.source import Layout
+from deciban_connectors.kafka.settings import Topics
 
 
 def build_connector(config: Config) -> Connector:
+    if config.input.topic:
+        from deciban_connectors.kafka.connector import KafkaConnector
+
+        assert config.kafka
+        return KafkaConnector(config.kafka, kafka_topics(config))
     assert config.input.file and config.output.file
     return FileConnector(
         config.input.file,
@@ -15,6 +21,18 @@ def build_connector(config: Config) -> Connector:
         rejects=config.output.rejects,
         state_dir=config.state.dir,
         layout=file_layout(config),
+    )
+
+
+def kafka_topics(config: Config) -> Topics:
+    assert config.input.topic and config.output.topic
+    return Topics(
+        events=config.input.topic,
+        labels=config.input.labels_topic,
+        start=config.input.start,
+        scores=config.output.topic,
+        rejects=config.output.rejects,
+        weights=config.output.weights_topic,
     )
 
 

@@ -35,17 +35,18 @@ def run(config: Config, *, connector: Connector | None = None, monitor: Monitor 
         stack.callback(connector.close)
         connector.open(engine, stopping)
         stack.enter_context(_rare_collections())
-        _Loop(connector, engine, monitor, Advisor(config)).run(stopping)
+        _Loop(connector, engine, monitor, config).run(stopping)
         log.info("%s: %s", "stopped" if stopping() else "done", monitor.log_line(connector.status()))
     return engine
 
 
 class _Loop:
-    def __init__(self, connector: Connector, engine: Engine, monitor: Monitor, advisor: Advisor) -> None:
+    def __init__(self, connector: Connector, engine: Engine, monitor: Monitor, config: Config) -> None:
         self._connector = connector
         self._engine = engine
         self._monitor = monitor
-        self._advisor = advisor
+        self._advisor = Advisor(config)
+        self._logs_rejects = bool(config.input.topic and not config.output.rejects)
         self._logged_at = time.monotonic()
         self._logged_events = 0
 
@@ -69,6 +70,8 @@ class _Loop:
         self._monitor.record(
             results.counts(), results.causes, results.probabilities, results.answers, latest, now - started
         )
+        for _, _, reject in commit.rejects if self._logs_rejects else ():
+            log.warning("rejected: %s", reject.decode())
         self._advisor.note(results, self._engine.sampled_share, now)
 
     def _log_progress(self) -> None:

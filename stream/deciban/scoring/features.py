@@ -6,7 +6,7 @@ from typing import Any
 from deciban.config.schema import Fields
 from deciban.scoring.decode import too_deep
 from deciban.scoring.limits import MAX_DEPTH, MAX_FEATURES, MAX_NAME_LENGTH
-from deciban.scoring.paths import both_spellings, covers, features_path, find
+from deciban.scoring.paths import both_spellings, covers, features_path, find_all
 from deciban.scoring.rejects import Rejected, brief
 from deciban.scoring.values import as_text
 
@@ -20,33 +20,33 @@ class FeatureReader:
         self._path = features_path(fields)
         self._object_only = isinstance(fields.features, str)
         self._categorical = both_spellings(fields.categorical, fields)
+        self._ignored = both_spellings(fields.ignore, fields)
+        self._as_written = not (fields.ignore or fields.categorical)
 
-        ignored = both_spellings(fields.ignore, fields)
-        special = (fields.id, fields.time, fields.label)
         prefix = self._path + "."
-        self._skipped_in_record = ignored.union(special)
-        self._skipped_in_object = ignored.union(
-            [name.removeprefix(prefix) for name in special if name.startswith(prefix)]
+        self._special = frozenset([fields.id, fields.time, fields.label])
+        self._special_in_object = frozenset(
+            [name.removeprefix(prefix) for name in self._special if name.startswith(prefix)]
         )
 
     def read(self, fields: dict[str, Any]) -> dict[str, Any] | None:
         """The features that have a value. None: the record has none, and no features object."""
         if self._listed is not None:
-            chosen = {path: find(fields, path) for path in self._listed}
-            return self._flat(chosen, self._skipped_in_record) or None
-        inner = find(fields, self._path)
+            chosen = {path: find_all(fields, path) for path in self._listed}
+            return self._flat(chosen, self._special) or None
+        inner = find_all(fields, self._path) if self._object_only else fields.get(self._path)
         if isinstance(inner, dict):
-            return self._flat(inner, self._skipped_in_object)
+            return self._flat(inner, self._special_in_object)
         if self._object_only:
             return None
-        return self._flat(fields, self._skipped_in_record) or None
+        return self._flat(fields, self._special) or None
 
     def _flat(self, fields: dict[str, Any], skipped: frozenset[str]) -> dict[str, Any]:
         if skipped:
             fields = fields.copy()
             for name in skipped:
                 fields.pop(name, None)
-        if len(fields) <= MAX_FEATURES and not self._categorical and _is_plain(fields):
+        if self._as_written and len(fields) <= MAX_FEATURES and _is_plain(fields):
             return fields
         features: dict[str, Any] = {}
         self._flatten(fields, "", 1, skipped, features)
@@ -59,8 +59,8 @@ class FeatureReader:
         if depth > MAX_DEPTH:
             raise too_deep()
         for key, value in fields.items():
-            name = f"{prefix}{key}"
-            if value is None or covers(skipped, name):
+            name = prefix + key
+            if value is None or name in skipped or covers(self._ignored, name):
                 continue
             if len(name) > MAX_NAME_LENGTH:
                 raise Rejected("too_large", f"the name {brief(name)} is over {MAX_NAME_LENGTH:,} characters")

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from deciban.config.schema import Fields
+from deciban.scoring.limits import MAX_NAME_LENGTH
 
 FEATURES = "features"  # the object that holds the features, unless the config names another
 
@@ -24,14 +25,25 @@ def find(fields: dict[str, Any], path: str) -> Any:
     return None
 
 
+def find_all(fields: dict[str, Any], path: str) -> Any:
+    """As `find`, but an object may also be spread over keys that start with its path and a dot."""
+    value = find(fields, path)
+    if value is not None:
+        return value
+    prefix = path + "."
+    return {key[len(prefix) :]: inner for key, inner in fields.items() if key.startswith(prefix)} or None
+
+
 def covers(names: frozenset[str], name: str) -> bool:
     """Whether a dotted name is one of `names`, or lies inside one."""
-    if name in names:
-        return True
-    for other in names:  # noqa: SIM110 (a generator would keep this from being compiled)
-        if name.startswith(other) and name[len(other)] == ".":
+    if not names:
+        return False
+    dot = name.find(".", 0, MAX_NAME_LENGTH)
+    while dot >= 0:
+        if name[:dot] in names:
             return True
-    return False
+        dot = name.find(".", dot + 1, MAX_NAME_LENGTH)
+    return name in names
 
 
 def features_path(fields: Fields) -> str:

@@ -67,7 +67,7 @@ class Advisor:
             return "events and labels must have the same id, in the field that fields.id names"
         return (
             "an event and its label must have the same id and be on the same partition number; the likely "
-            "cause is producers that use different keys or partitioners (murmur2 in Java, CRC32 in librdkafka)"
+            "cause is producers with different keys or partitioners (murmur2 in Java, CRC32 in librdkafka)"
         )
 
     def _why_one_class(self) -> str:

@@ -10,7 +10,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 @contextmanager
 def stop_requests() -> Iterator[Callable[[], bool]]:
-    """Gives a function that says whether to stop. The handler only sets a flag: it may run inside any lock."""
+    """Gives a function that says whether to stop. A handler only sets a flag: it may run inside a lock."""
     received: list[int] = []
     # Only the main thread may set handlers.
     handled = _SIGNALS if threading.current_thread() is threading.main_thread() else ()

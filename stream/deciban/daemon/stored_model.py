@@ -68,7 +68,7 @@ def _check_fit(learner: Learner, config: Config, subject: str, way_out: str) -> 
     for name, value in stored.items():
         if (was := _written(value)) != (now := _written(configured[name])) and value != configured[name]:
             raise StoredDataError(
-                f"{subject} has model.{name}: {was}, but the config gives {now}: set it to {was}, or {way_out}"
+                f"{subject} has model.{name}: {was}, but the config gives {now}: set it so, or {way_out}"
             )
     private = Privacy(config.fields).names
     for feature, _, _ in learner.strengths() if private else ():

@@ -1,12 +1,11 @@
 """The `kafka` section of the config, and the topics that a daemon works with."""
 
 import re
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from deciban_connectors.contract import ConnectorError
+Seconds = Annotated[float, Meta(gt=0, extra={"duration": True})]
 
 # Client options in either driver's spelling (dots read as underscores), by the reason that they are refused.
 _REFUSED_OPTIONS = {
@@ -41,33 +40,23 @@ class Tls(_Section, frozen=True):
     cert_file: str | None = None
     key_file: str | None = None
     key_password: str | None = None
-    key_password_file: str | None = None
     check_hostname: bool = True
     ciphers: str | None = None
     crl_file: str | None = None
 
     def __post_init__(self) -> None:
         if (self.cert_file is None) != (self.key_file is None):
-            raise ValueError("cert_file and key_file go together: set both or neither")
-        if self.key_password is not None and self.key_password_file is not None:
-            raise ValueError("set key_password or key_password_file, not both")
-
-    def secret(self) -> str | None:
-        return _secret(self.key_password, self.key_password_file, "kafka.tls.key_password_file")
+            raise ValueError("cert_file and key_file must be set together")
 
 
 class Sasl(_Section, frozen=True):
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
     username: str
-    password: str | None = None
-    password_file: str | None = None
+    password: str
 
     def __post_init__(self) -> None:
-        if bool(self.password) == bool(self.password_file):
-            raise ValueError("set one of password and password_file")
-
-    def secret(self) -> str | None:
-        return _secret(self.password, self.password_file, "kafka.sasl.password_file")
+        if not (self.username and self.password):
+            raise ValueError("username and password must not be empty")
 
 
 class KafkaSettings(_Section, frozen=True):
@@ -76,9 +65,9 @@ class KafkaSettings(_Section, frozen=True):
     driver: Literal["kafka-python", "confluent-kafka"] = "kafka-python"
     exactly_once: bool = True
     offset_policy: Literal["stop", "accept"] = "stop"  # for offsets that aged out or were reset by hand
-    session_timeout: float = 10.0  # seconds of silence after which a worker loses its partitions
-    stall_timeout: float = 30.0  # seconds without progress after which a worker reconnects and restores
-    give_up_after: float = 600.0  # seconds of failed recoveries after which it exits
+    session_timeout: Seconds = 10.0  # the silence after which a worker loses its partitions
+    stall_timeout: Seconds = 30.0  # with no progress for so long, a worker reconnects and restores
+    give_up_after: Seconds = 600.0  # when recoveries have failed for so long, it exits
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     tls: Tls | None = None
     sasl: Sasl | None = None
@@ -88,19 +77,19 @@ class KafkaSettings(_Section, frozen=True):
         if not self.servers or not all(re.fullmatch(r"[^\s/@]+:\d{1,5}", server) for server in self.servers):
             raise ValueError("bootstrap_servers must be host:port, or several of them")
         if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", self.group):
-            raise ValueError("group names topics too, so it must be up to 200 letters, digits, '.', '_', '-'")
+            raise ValueError("group must be up to 200 letters, digits, '.', '_' or '-', as it names topics")
         for name in ("session_timeout", "stall_timeout", "give_up_after"):
             if not 1 <= getattr(self, name) <= 86400 * 20:
                 raise ValueError(f"{name} must be from 1 second to 20 days")
         if self.tls is not None and not self.encrypted:
-            raise ValueError("tls is set, so security_protocol must be SSL or SASL_SSL")
+            raise ValueError("security_protocol must be SSL or SASL_SSL when tls is set")
         if (self.sasl is not None) != self.security_protocol.startswith("SASL"):
-            raise ValueError("sasl and a security_protocol of SASL_SSL or SASL_PLAINTEXT go together")
+            raise ValueError("sasl must be set exactly when security_protocol is SASL_SSL or SASL_PLAINTEXT")
         for option in self.options:
             name = option.replace(".", "_").removeprefix("topic_")
             for reason, names in _REFUSED_OPTIONS.items():
                 if name in names.split():
-                    raise ValueError(f"the option {option} is refused: {reason}")
+                    raise ValueError(f"options.{option} is refused: {reason}")
 
     @property
     def servers(self) -> list[str]:
@@ -126,14 +115,3 @@ class Topics(Struct, frozen=True, kw_only=True):
     @property
     def inputs(self) -> list[str]:
         return [self.events] if self.labels is None else [self.events, self.labels]
-
-
-def _secret(text: str | None, path: str | None, key: str) -> str | None:
-    if path is None:
-        return text
-    try:
-        return Path(path).read_text(encoding="utf-8-sig").rstrip("\r\n")
-    except OSError as error:
-        raise ConnectorError(f"{key}: cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConnectorError(f"{key}: {path} is not UTF-8 text") from None

@@ -1,0 +1,122 @@
+"""Topics and offsets through confluent-kafka."""
+
+import time
+import uuid
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, OffsetSpec, ResourceType
+from confluent_kafka.cimpl import NewPartitions, NewTopic
+
+from deciban_connectors.contract import ConnectorError
+from deciban_connectors.kafka.drivers.confluent.clients import connect, translated
+from deciban_connectors.kafka.drivers.interface import (
+    CONNECT_SECONDS,
+    OFFSET_MARK,
+    Bound,
+    GroupOffset,
+    Offsets,
+    Partition,
+    TopicInfo,
+)
+from deciban_connectors.kafka.drivers.security import connection_failure
+from deciban_connectors.kafka.settings import KafkaSettings
+
+
+class Admin:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._group = settings.group
+        causes = [""]
+
+        def note(error: KafkaError) -> None:
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:
+                causes[0] = error.str()
+
+        self._client = connect(AdminClient, settings, {"error_cb": note})
+        # The client connects in the background, and tells only the callback why it could not.
+        deadline = time.monotonic() + CONNECT_SECONDS
+        answer = self._client.describe_cluster(request_timeout=CONNECT_SECONDS)
+        while not answer.done() or answer.exception():
+            self._client.poll(0.01)
+            failure = connection_failure(settings, causes[0])
+            if isinstance(failure, ConnectorError) or time.monotonic() > deadline:
+                raise failure
+
+    def _result(self, futures: Mapping[Any, Any], harmless: int | None = None) -> Any:
+        self._client.poll(0)  # drain the queue of errors and logs
+        (future,) = futures.values()
+        try:
+            return future.result()
+        except KafkaException as exception:
+            if exception.args[0].code() != harmless:
+                raise
+            return None
+
+    @translated()
+    def broker_count(self) -> int:
+        return len(self._client.describe_cluster().result().nodes)
+
+    @translated()
+    def describe(self, topic: str) -> TopicInfo | None:
+        futures = self._client.describe_topics(TopicCollection([topic]))
+        if (found := self._result(futures, KafkaError.UNKNOWN_TOPIC_OR_PART)) is None:
+            return None
+        halves = found.topic_id.get_most_significant_bits(), found.topic_id.get_least_significant_bits()
+        id_bytes = b"".join(half.to_bytes(8, signed=True) for half in halves)
+        topic_id = str(uuid.UUID(bytes=id_bytes)) if any(halves) else ""
+        return TopicInfo(topic_id, len(found.partitions), min(len(p.replicas) for p in found.partitions))
+
+    @translated()
+    def config(self, topic: str) -> dict[str, str]:
+        entries = self._result(self._client.describe_configs([ConfigResource(ResourceType.TOPIC, topic)]))
+        return {name: entry.value for name, entry in entries.items()}
+
+    @translated()
+    def create(self, topic: str, partitions: int, replicas: int, config: dict[str, str]) -> None:
+        futures = self._client.create_topics([NewTopic(topic, partitions, replicas, config=config)])
+        self._result(futures, KafkaError.TOPIC_ALREADY_EXISTS)
+
+    @translated()
+    def grow(self, topic: str, partitions: int) -> None:
+        futures = self._client.create_partitions([NewPartitions(topic, partitions)])
+        self._result(futures, KafkaError.INVALID_PARTITIONS)
+
+    @translated()
+    def offsets(self, partitions: Collection[Partition], bound: Bound) -> dict[Partition, int]:
+        self._client.poll(0)
+        spec = OffsetSpec.earliest() if bound == "start" else OffsetSpec.latest()
+        level = IsolationLevel.READ_COMMITTED if bound == "stable end" else IsolationLevel.READ_UNCOMMITTED
+        wanted = {TopicPartition(*partition): spec for partition in partitions}
+        futures = self._client.list_offsets(wanted, isolation_level=level, request_timeout=CONNECT_SECONDS)
+        return {(key.topic, key.partition): future.result().offset for key, future in futures.items()}
+
+    @translated()
+    def group_offsets(self, partitions: Collection[Partition]) -> dict[Partition, GroupOffset]:
+        wanted = ConsumerGroupTopicPartitions(self._group, [TopicPartition(*key) for key in partitions])
+        found = self._result(self._client.list_consumer_group_offsets([wanted], require_stable=True))
+        offsets = {}
+        for entry in found.topic_partitions:
+            if entry.error is not None:
+                raise KafkaException(entry.error)
+            if entry.offset >= 0:
+                offsets[entry.topic, entry.partition] = GroupOffset(
+                    entry.offset, entry.metadata == OFFSET_MARK
+                )
+        return offsets
+
+    @translated()
+    def trim(self, before: Offsets) -> None:
+        wanted = [TopicPartition(*partition, offset) for partition, offset in before.items()]
+        for future in self._client.delete_records(wanted).values():
+            future.result()
+
+    def close(self) -> None:
+        del self._client  # it has no close(); the last reference ends its threads

@@ -1,0 +1,137 @@
+"""Group membership and reading through confluent-kafka."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from deciban_connectors.contract import Record
+from deciban_connectors.kafka.drivers.confluent.clients import connect, translated
+from deciban_connectors.kafka.drivers.interface import (
+    FETCH_WAIT_MS,
+    OFFSET_MARK,
+    Offsets,
+    OnAssignment,
+    Partition,
+)
+from deciban_connectors.kafka.settings import KafkaSettings
+
+_RECORDS_A_READ = 10_000
+
+
+def marked(offsets: Offsets) -> list[TopicPartition]:
+    return [TopicPartition(*partition, offset, OFFSET_MARK) for partition, offset in offsets.items()]
+
+
+def _consumer(settings: KafkaSettings, config: dict[str, Any]) -> Any:
+    common = {
+        "group.id": settings.group,
+        "isolation.level": "read_committed",
+        "enable.auto.commit": False,
+        "enable.auto.offset.store": False,
+    }
+    return connect(Consumer, settings, common | config)
+
+
+class Member:
+    @translated()
+    def __init__(self, settings: KafkaSettings, topics: Sequence[str], on_assignment: OnAssignment) -> None:
+        def assigned(consumer: Any, partitions: list[TopicPartition]) -> None:
+            token = consumer.consumer_group_metadata()  # before assign(), which lets the next rebalance begin
+            consumer.assign([])
+            on_assignment([(partition.topic, partition.partition) for partition in partitions], token)
+
+        self._consumer = _consumer(
+            settings,
+            {
+                "group.protocol": "classic",
+                "partition.assignment.strategy": "range",
+                "session.timeout.ms": int(settings.session_timeout * 1000),
+                "heartbeat.interval.ms": min(1000, int(settings.session_timeout * 250)),
+            },
+        )
+        self._consumer.subscribe(
+            list(topics), on_assign=assigned, on_revoke=lambda *_: on_assignment(None, None)
+        )
+
+    @translated()
+    def poll(self, seconds: float) -> None:
+        if (message := self._consumer.poll(seconds)) is not None and message.error():
+            raise KafkaException(message.error())
+
+    @translated()
+    def commit(self, offsets: Offsets) -> None:
+        self._consumer.commit(offsets=marked(offsets), asynchronous=False)
+
+    @translated()
+    def close(self) -> None:
+        self._consumer.close()
+
+
+class Reader:
+    @translated()
+    def __init__(self, settings: KafkaSettings, starts: Offsets, labels_topic: str | None) -> None:
+        self._labels_topic = labels_topic
+        self._positions = dict(starts)
+        self._consumer = _consumer(
+            settings,
+            {
+                "auto.offset.reset": "error",
+                "enable.partition.eof": True,  # how we learn that only markers were left
+                "check.crcs": True,
+                "fetch.wait.max.ms": FETCH_WAIT_MS,
+                "fetch.max.bytes": 8 << 20,
+                "queued.min.messages": 2 * _RECORDS_A_READ,
+                "queued.max.messages.kbytes": 16 << 10,
+                "fetch.queue.backoff.ms": 10,  # the default lets a full queue run dry for a second
+            },
+        )
+        self._consumer.assign([TopicPartition(*partition, offset) for partition, offset in starts.items()])
+
+    @translated()
+    def read(self, seconds: float) -> dict[Partition, list[Record]]:
+        # consume() would wait for a full batch, so poll() does the waiting.
+        if (first := self._consumer.poll(seconds)) is None:
+            return {}
+        fetched: dict[Partition, list[Record]] = defaultdict(list)
+        for message in (first, *self._consumer.consume(_RECORDS_A_READ, 0)):
+            partition = topic, shard = message.topic(), message.partition()
+            if (error := message.error()) is None:
+                stamp = message.timestamp()[1]
+                time = stamp / 1e3 if stamp >= 0 else None
+                fetched[partition].append(
+                    Record(
+                        message.value(),
+                        message.offset(),
+                        shard,
+                        message.key(),
+                        time,
+                        topic == self._labels_topic,
+                    )
+                )
+            elif error.code() == KafkaError._PARTITION_EOF:
+                self._advance(partition, message.offset())
+            else:
+                raise KafkaException(error)
+        for partition, records in fetched.items():
+            self._advance(partition, records[-1].offset + 1)
+        return fetched
+
+    def _advance(self, partition: Partition, offset: int) -> None:
+        self._positions[partition] = max(self._positions[partition], offset)
+
+    def position(self, partition: Partition) -> int:
+        return self._positions[partition]
+
+    @translated()
+    def pause(self, partitions: Collection[Partition]) -> None:
+        self._consumer.pause([TopicPartition(*partition) for partition in partitions])
+
+    @translated()
+    def resume(self, partitions: Collection[Partition]) -> None:
+        self._consumer.resume([TopicPartition(*partition) for partition in partitions])
+
+    @translated()
+    def close(self) -> None:
+        self._consumer.close()

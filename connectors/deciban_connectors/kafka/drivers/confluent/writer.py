@@ -1,0 +1,82 @@
+"""Transactions through confluent-kafka."""
+
+from collections.abc import Sequence
+
+from confluent_kafka import KafkaError, KafkaException, Producer
+
+from deciban_connectors.kafka.drivers.confluent.clients import connect, translated
+from deciban_connectors.kafka.drivers.confluent.consumers import marked
+from deciban_connectors.kafka.drivers.interface import Interrupted, Offsets, Partition
+from deciban_connectors.kafka.settings import KafkaSettings
+
+_CALL_SECONDS = 60.0  # the transaction's own timeout; it ends calls that the watchdog has given up on
+
+
+class Writer:
+    @translated()
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
+        failures: list[KafkaError] = []
+        self._failures = failures
+        self._producer = connect(
+            Producer,
+            settings,
+            {
+                "transactional.id": transactional_id,
+                "enable.idempotence": True,
+                "partitioner": "murmur2",
+                "linger.ms": 20,  # a flush ends it
+                "retry.backoff.ms": 2,  # waited while the last transaction's markers are being written
+                "queue.buffering.max.messages": 0,  # a transaction is bounded already
+                "queue.buffering.max.kbytes": 2**31 - 1,
+                "delivery.report.only.error": True,
+                "on_delivery": lambda error, _message: failures.append(error),
+            },
+        )
+        if transactional_id is not None:
+            self._producer.init_transactions(settings.stall_timeout)
+
+    @translated()
+    def begin(self) -> None:
+        self._producer.begin_transaction()
+
+    @translated()
+    def send_offsets(self, offsets: Offsets, token: object) -> None:
+        self._producer.send_offsets_to_transaction(marked(offsets), token, _CALL_SECONDS)
+
+    @translated()
+    def publish(
+        self, topic: str, partitions: int, records: Sequence[tuple[int, bytes | None, bytes | None]]
+    ) -> None:
+        produce = self._producer.produce
+        for shard, key, value in records:
+            if key is None:
+                produce(topic, value, None, shard % partitions)
+            else:
+                produce(topic, value, key)
+
+    @translated()
+    def append(self, partition: Partition, records: Sequence[tuple[bytes, bytes]]) -> None:
+        topic, number = partition
+        for key, value in records:
+            self._producer.produce(topic, value, key, number)
+
+    @translated()
+    def flush(self) -> None:
+        unsent = self._producer.flush(_CALL_SECONDS)
+        if self._failures:
+            raise KafkaException(self._failures[0])
+        if unsent:
+            raise Interrupted(f"{unsent} records were not acknowledged")
+
+    @translated()
+    def commit(self) -> None:
+        self._producer.commit_transaction(_CALL_SECONDS)
+
+    @translated()
+    def abort(self) -> None:
+        self._producer.abort_transaction(2.0)
+
+    @translated()
+    def close(self) -> None:
+        self._producer.purge(blocking=False)
+        del self._producer  # its threads end with the last reference, which a stuck call may still hold

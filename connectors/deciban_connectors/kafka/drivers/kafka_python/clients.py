@@ -1,0 +1,99 @@
+"""Making kafka-python's clients, and translating their errors."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
+from kafka.net.compat import KafkaNetClient
+
+from deciban_connectors.contract import ConnectorError
+from deciban_connectors.kafka.drivers.interface import CONNECT_SECONDS, Interrupted
+from deciban_connectors.kafka.drivers.security import connection_failure, tls_context
+from deciban_connectors.kafka.settings import KafkaSettings, Tls
+
+_OPTIONS = {*KafkaAdminClient.DEFAULT_CONFIG, *KafkaConsumer.DEFAULT_CONFIG, *KafkaProducer.DEFAULT_CONFIG}
+_FINAL = (
+    errors.AuthorizationError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTopicError,
+    errors.KafkaConfigurationError,
+    errors.MessageSizeTooLargeError,
+    errors.PolicyViolationError,
+    errors.UnsupportedCodecError,
+    errors.UnsupportedVersionError,
+)
+
+
+class _LastConnectionError(logging.Handler):
+    """Defect: a refused certificate is raised as a bootstrap timeout, and its cause is only logged."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
+            self.cause = str(record.args[1])
+
+
+# The library's own log stays out of ours: at DEBUG it prints payloads and SASL requests, and every retry is
+# an ERROR. What matters reaches the user as an exception.
+_last_error = _LastConnectionError()
+_library_log = logging.getLogger("kafka")
+_library_log.setLevel(logging.WARNING)
+_library_log.propagate = False
+_library_log.addHandler(_last_error)
+
+
+@contextmanager
+def translated() -> Iterator[None]:
+    try:
+        yield
+    except (ConnectorError, Interrupted):
+        raise
+    except Exception as error:  # the library raises built-in errors too
+        if isinstance(error, _FINAL):
+            raise ConnectorError(f"Kafka refused: {error}") from error
+        raise Interrupted(str(error) or type(error).__name__) from error
+
+
+def connect(client_class: Any, settings: KafkaSettings, **config: Any) -> Any:
+    if unknown := sorted(settings.options.keys() - _OPTIONS):
+        raise ConnectorError(f"kafka.options: kafka-python has no option {unknown[0]}")
+    networks = []
+
+    def network(**network_config: Any) -> Any:
+        networks.append(KafkaNetClient(**network_config))
+        return networks[-1]
+
+    config = _common(settings) | config | settings.options | {"kafka_client": network}
+    _last_error.cause = ""
+    try:
+        return client_class(**{key: config[key] for key in config.keys() & client_class.DEFAULT_CONFIG})
+    except Exception as error:
+        for opened in networks:  # Defect: a constructor that fails leaves its I/O thread running.
+            opened.close()
+        if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError):
+            raise ConnectorError(f"kafka.options: {error}") from None
+        raise connection_failure(settings, _last_error.cause or str(error)) from None
+
+
+def _common(settings: KafkaSettings) -> dict[str, Any]:
+    config: dict[str, Any] = {
+        "bootstrap_servers": settings.servers,
+        "client_id": "deciban",
+        "security_protocol": settings.security_protocol,
+        "bootstrap_timeout_ms": CONNECT_SECONDS * 1000,
+        "reconnect_backoff_max_ms": 1000,
+        "metadata_max_age_ms": 60_000,
+        "metrics_enabled": False,
+        "isolation_level": "read_committed",
+        "enable_auto_commit": False,
+    }
+    if settings.encrypted:
+        config["ssl_context"] = tls_context(settings.tls or Tls())
+    if settings.sasl is not None:
+        config["sasl_mechanism"] = settings.sasl.mechanism
+        config["sasl_plain_username"] = settings.sasl.username
+        config["sasl_plain_password"] = settings.sasl.password
+    return config

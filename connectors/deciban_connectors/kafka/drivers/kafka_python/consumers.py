@@ -1,0 +1,123 @@
+"""Group membership and reading through kafka-python."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.consumer.fetcher import Fetcher
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+
+from deciban_connectors.contract import Record
+from deciban_connectors.kafka.drivers.interface import (
+    FETCH_WAIT_MS,
+    OFFSET_MARK,
+    Offsets,
+    OnAssignment,
+    Partition,
+)
+from deciban_connectors.kafka.drivers.kafka_python.clients import connect, translated
+from deciban_connectors.kafka.settings import KafkaSettings
+
+# Unless a poll takes all that was fetched, the next fetch omits the busy partitions and waits on the rest.
+_EVERY_RECORD = 2**31
+_WORTH_PREFETCHING = 1000  # records
+
+
+def _contains_abort_marker(_records: Any, batch: Any) -> bool:
+    """Defect: the original crashes for good on a transaction marker that compaction has emptied."""
+    return bool(batch.is_control_batch and batch.records_count and next(batch).abort)
+
+
+Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+
+
+def marked(offsets: Offsets) -> dict[Any, Any]:
+    return {TopicPartition(*key): OffsetAndMetadata(value, OFFSET_MARK, -1) for key, value in offsets.items()}
+
+
+class Member(ConsumerRebalanceListener):  # type: ignore[misc]
+    def __init__(self, settings: KafkaSettings, topics: Sequence[str], on_assignment: OnAssignment) -> None:
+        self._on_assignment = on_assignment
+        self._consumer = connect(
+            KafkaConsumer,
+            settings,
+            group_id=settings.group,
+            session_timeout_ms=int(settings.session_timeout * 1000),
+            heartbeat_interval_ms=min(1000, int(settings.session_timeout * 250)),
+            partition_assignment_strategy=[RangePartitionAssignor],
+            retry_backoff_ms=250,  # also the pace of an idle poll
+        )
+        self._consumer.subscribe(list(topics), listener=self)
+
+    def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
+        self._consumer.pause(*assigned)
+        # Defect: an evicted member's metadata has generation -1, which brokers accept without fencing.
+        # So the token is taken once, here, and never when committing.
+        token = self._consumer.group_metadata()
+        if token.generation_id > 0 and token.member_id:
+            self._on_assignment(assigned, token)
+
+    def on_partitions_revoked(self, revoked: Collection[Any]) -> None:
+        self._on_assignment(None, None)
+
+    @translated()
+    def poll(self, seconds: float) -> None:
+        self._consumer.poll(seconds * 1000)
+
+    @translated()
+    def commit(self, offsets: Offsets) -> None:
+        self._consumer.commit(marked(offsets), timeout_ms=2000)
+
+    @translated()
+    def close(self) -> None:
+        self._consumer.close(timeout_ms=2000)
+
+
+class Reader:
+    def __init__(self, settings: KafkaSettings, starts: Offsets, labels_topic: str | None) -> None:
+        self._labels_topic = labels_topic
+        self._consumer = connect(
+            KafkaConsumer,
+            settings,
+            auto_offset_reset="none",
+            fetch_max_wait_ms=FETCH_WAIT_MS,
+            fetch_max_bytes=8 << 20,
+            retry_backoff_ms=20,
+        )
+        self._consumer.assign([TopicPartition(*partition) for partition in starts])
+        for partition, offset in starts.items():
+            self._consumer.seek(TopicPartition(*partition), offset)
+
+    @translated()
+    def read(self, seconds: float) -> dict[Partition, list[Record]]:
+        fetched = self._consumer.poll(seconds * 1000, _EVERY_RECORD)
+        if sum(map(len, fetched.values())) >= _WORTH_PREFETCHING:
+            # A poll that had to wait sends no further fetch. This one does, to overlap with our work.
+            for partition, more in self._consumer.poll(0, _EVERY_RECORD).items():
+                fetched.setdefault(partition, []).extend(more)
+        return {partition: self._records(*partition, messages) for partition, messages in fetched.items()}
+
+    def _records(self, topic: str, shard: int, messages: list[Any]) -> list[Record]:
+        from_labels = topic == self._labels_topic
+        return [
+            Record(
+                m.value, m.offset, shard, m.key, m.timestamp / 1e3 if m.timestamp >= 0 else None, from_labels
+            )
+            for m in messages
+        ]
+
+    @translated()
+    def position(self, partition: Partition) -> int:
+        return int(self._consumer.position(TopicPartition(*partition), timeout_ms=0))
+
+    @translated()
+    def pause(self, partitions: Collection[Partition]) -> None:
+        self._consumer.pause(*(TopicPartition(*partition) for partition in partitions))
+
+    @translated()
+    def resume(self, partitions: Collection[Partition]) -> None:
+        self._consumer.resume(*(TopicPartition(*partition) for partition in partitions))
+
+    @translated()
+    def close(self) -> None:
+        self._consumer.close(timeout_ms=1000)

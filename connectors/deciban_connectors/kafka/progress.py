@@ -1,0 +1,31 @@
+"""Following a reader's partitions: how far each has to go, and whether it is getting there."""
+
+import time
+from collections.abc import Collection
+
+from deciban_connectors.kafka.drivers.interface import Interrupted, Offsets, Partition, Reader
+
+
+class Progress:
+    def __init__(self, reader: Reader, starts: Offsets, stall_seconds: float) -> None:
+        self._reader = reader
+        self._stall_seconds = stall_seconds
+        self._moved_at = dict.fromkeys(starts, time.monotonic())
+        self.positions = dict(starts)
+        self.ends = dict(starts)  # stable ends, so that another's open transaction is no stall of ours
+
+    def lagging(self, partition: Partition) -> bool:
+        return self.positions[partition] < self.ends[partition]
+
+    def update(self, paused: Collection[Partition] = ()) -> None:
+        """Call after each read. A lagging partition that stands still interrupts the session."""
+        now = time.monotonic()
+        for partition, before in self.positions.items():
+            self.positions[partition] = position = self._reader.position(partition)
+            if position != before or partition in paused or not self.lagging(partition):
+                self._moved_at[partition] = now
+            elif now - self._moved_at[partition] > self._stall_seconds:
+                raise Interrupted(
+                    f"partition {partition[1]} of {partition[0]} has stalled at offset {position}, "
+                    f"before its end at {self.ends[partition]}"
+                )

@@ -100,13 +100,15 @@ class Worker:
 class Group:
     """Fresh topics, and workers on them."""
 
-    def __init__(self, broker, driver, partitions=1, labels=False):
+    def __init__(self, broker, driver, partitions=1, labels=False, start="earliest"):
         self.broker = broker
         self.name = unique("group")
         self.settings = KafkaSettings(broker.bootstrap, self.name, driver, session_timeout=6)
         self.events = broker.create_topic(name=f"{self.name}-events", partitions=partitions)
         self.labels = labels and broker.create_topic(name=f"{self.name}-labels", partitions=partitions)
-        self.topics = Topics(events=self.events, labels=self.labels or None, scores=f"{self.name}-scores")
+        self.topics = Topics(
+            events=self.events, labels=self.labels or None, scores=f"{self.name}-scores", start=start
+        )
         self.workers = []
         self.sent = []
 

@@ -5,8 +5,7 @@ from typing import Generic
 from deciban_connectors.contract import Record
 from deciban_connectors.kafka.entries import E, Piece, follows, join, parse
 
-# A snapshot is due once the journal outweighs the last one, and these floors. The lessons' floor is also how
-# far a worker may trail the others before the lessons that it needs are trimmed.
+# A snapshot is due once the journal outweighs the last one, and these floors, which keep snapshots rare.
 CASES_FLOOR_BYTES = 4 << 20
 LESSONS_FLOOR_BYTES = 16 << 20
 

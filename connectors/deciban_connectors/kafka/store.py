@@ -1,8 +1,7 @@
 """The state of one session in Kafka: restored at its start, and extended by each commit."""
 
-import logging
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from deciban_connectors.contract import Commit, State
@@ -11,8 +10,6 @@ from deciban_connectors.kafka.cluster import Cluster
 from deciban_connectors.kafka.drivers.interface import Interrupted, Partition
 from deciban_connectors.kafka.entries import ModelEntry, Position, ShardEntry, damaged, packed, split
 from deciban_connectors.kafka.topics import StateTopics
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -42,46 +39,46 @@ class Store:
         self.alone = len(shards) == shard_count  # no other worker writes lessons
 
         state.reset(shards, shard_count)
-        # Cases first: a shard is stored only after the model, so cases without a model are damage.
-        journals = restore.read_cases(cluster, shards)
-        latest = [found.entries[-1] for found in journals.values() if found.entries]
-        self._lessons_end = max((entry.lessons_end for entry in latest), default=0)
-        snapshot = restore.read_model(cluster)
-        if snapshot is None and (latest or self._has_lessons()):
-            snapshot = restore.read_model(cluster)  # another worker may have begun just now
-            if snapshot is None:
-                raise damaged(self.names.model[0], "it is empty, but the group has other state")
-        if snapshot is None and 0 not in shards:
-            snapshot = self._await_model()
-
-        self._model_weight = snapshot.weight() if snapshot else None
-        if snapshot is None:
-            snapshot = ModelEntry([], 0, [], b"", 0, shard_count)
-        self.first_shard_count = snapshot.first_shard_count
-        self._snapshot_position = snapshot.position
-        self.lessons = restore.load_model(cluster, state, snapshot, self._lessons_end)
-
+        # Cases first: they take longest, and other workers' lessons move on meanwhile.
         self.shards = {shard: Shard() for shard in shards}
-        for shard, found in journals.items():
+        self._lessons_end = 0
+        self._restore_cases()
+
+        snapshot = self._stored_model()
+        self._model_weight = snapshot.weight() if snapshot else None
+        snapshot = snapshot or ModelEntry([], 0, [], b"", 0, shard_count)
+        self.first_shard_count = snapshot.first_shard_count
+        self.lessons = restore.load_model(cluster, state, snapshot, self._lessons_end)
+        self._snapshots = deque([(time.monotonic(), snapshot.position)])
+
+    def _restore_cases(self) -> None:
+        journals = restore.read_cases(self._cluster, list(self.shards))
+        for shard in self.shards:
+            found = journals.pop(shard)
             if found.entries:
                 first, *rest = (entry.weight() for entry in found.entries)
                 count = 0 if found.has_gap else len(found.entries)
                 self.shards[shard] = Shard(found.entries[-1].positions, count, first, sum(rest))
-                restore.load_cases(cluster, state, shard, found)
+                self._lessons_end = max(self._lessons_end, found.entries[-1].lessons_end)
+                restore.load_cases(self._cluster, self._state, shard, found)
 
-    def _has_lessons(self) -> bool:
-        return self._cluster.offsets([self.names.lessons], "end")[self.names.lessons] > 0
-
-    def _await_model(self) -> ModelEntry:
-        log.info("waiting for the owner of partition 0 to store the starting model")
+    def _stored_model(self) -> ModelEntry | None:
+        """None tells the owner of shard 0 to store the starting model. The other workers wait for that."""
+        lessons = self.names.lessons
+        begun = any(shard.positions for shard in self.shards.values())
+        begun |= self._cluster.offsets([lessons], "end")[lessons] > 0
         deadline = time.monotonic() + self._cluster.settings.stall_timeout
         while (snapshot := restore.read_model(self._cluster)) is None:
+            if begun:
+                raise damaged(self.names.model[0], "it is empty, but the group has other state")
+            if 0 in self.shards:
+                break
             if self._cluster.cancelled() or time.monotonic() > deadline:
                 raise Interrupted("the owner of partition 0 has not stored the starting model")
             time.sleep(0.05)
         return snapshot
 
-    def model_due(self) -> bool:
+    def _model_due(self) -> bool:
         if 0 not in self.shards:
             return False
         return self._model_weight is None or self.lessons.weight > max(
@@ -94,11 +91,11 @@ class Store:
         if commit.lessons:
             writes.model[self.names.lessons] = self.lessons.write(commit.lessons)
             self._lessons_end = max(self._lessons_end, self.lessons.position + 1)
-        if self.model_due():
+        if self._model_due():
             self._snapshot_model(writes)
         changes = defaultdict(list)
-        for shard, change in commit.case_changes:
-            changes[shard].append(change)
+        for number, change in commit.case_changes:
+            changes[number].append(change)
         for number, shard in self.shards.items():
             moved = shard.positions | positions[number]
             if changes[number] or moved != shard.positions or not shard.entries:
@@ -112,12 +109,14 @@ class Store:
             self.lessons.position = ends[self.names.lessons]
         snapshot = self.lessons.snapshot(self.first_shard_count)
         writes.model[self.names.model] = split(snapshot, self.lessons.writer, 0)
-        # Lessons go only up to the snapshot before this one, which leaves slower workers time to read them.
-        writes.obsolete |= {
-            self.names.model: ends[self.names.model],
-            self.names.lessons: self._snapshot_position,
-        }
-        self._model_weight, self._snapshot_position = snapshot.weight(), snapshot.position
+        self._model_weight = snapshot.weight()
+        # Other workers get a stall timeout in which to read lessons that a snapshot has made obsolete.
+        now = time.monotonic()
+        settled = now if self.alone else now - self._cluster.settings.stall_timeout
+        while self._snapshots and self._snapshots[0][0] <= settled:
+            writes.obsolete[self.names.lessons] = self._snapshots.popleft()[1]
+        self._snapshots.append((now, snapshot.position))
+        writes.obsolete[self.names.model] = ends[self.names.model]
 
     def _extend_shard(self, writes: Writes, number: int, changes: list[bytes]) -> None:
         shard, partition = self.shards[number], (self.names.cases, number)

@@ -7,6 +7,8 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 from kafka.net.compat import KafkaNetClient
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.drivers.interface import CONNECT_SECONDS, Interrupted
@@ -26,23 +28,31 @@ _FINAL = (
 )
 
 
-class _LastConnectionError(logging.Handler):
-    """Defect: a refused certificate is raised as a bootstrap timeout, and its cause is only logged."""
-
-    cause = ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
-            self.cause = str(record.args[1])
-
-
 # The library's own log stays out of ours: at DEBUG it prints payloads and SASL requests, and every retry is
 # an ERROR. What matters reaches the user as an exception.
-_last_error = _LastConnectionError()
-_library_log = logging.getLogger("kafka")
-_library_log.setLevel(logging.WARNING)
-_library_log.propagate = False
-_library_log.addHandler(_last_error)
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+class _Connections(KafkaConnectionManager):  # type: ignore[misc]
+    """Defect: a refused password or certificate is retried until the bootstrap times out, and never named."""
+
+    def __init__(self, settings: KafkaSettings, net: Any, **config: Any) -> None:
+        super().__init__(net, **config)
+        self._settings = settings
+        self.failure = connection_failure(settings, "")
+
+    def get_connection(self, *arguments: Any, **options: Any) -> Any:
+        if self.bootstrapped:
+            return super().get_connection(*arguments, **options)
+        if isinstance(self.failure, ConnectorError):
+            raise self.failure
+        connection = super().get_connection(*arguments, **options)
+        connection.init_future.add_errback(self._note)
+        return connection
+
+    def _note(self, error: Exception) -> None:
+        if not isinstance(error, errors.KafkaTimeoutError | errors.RequestTimedOutError):
+            self.failure = connection_failure(self._settings, str(error))
 
 
 @contextmanager
@@ -63,19 +73,19 @@ def connect(client_class: Any, settings: KafkaSettings, **config: Any) -> Any:
     networks = []
 
     def network(**network_config: Any) -> Any:
-        networks.append(KafkaNetClient(**network_config))
+        net = NetworkSelector(**network_config)
+        networks.append(KafkaNetClient(net, _Connections(settings, net, **network_config)))
         return networks[-1]
 
     config = _common(settings) | config | settings.options | {"kafka_client": network}
-    _last_error.cause = ""
     try:
         return client_class(**{key: config[key] for key in config.keys() & client_class.DEFAULT_CONFIG})
     except Exception as error:
         for opened in networks:  # Defect: a constructor that fails leaves its I/O thread running.
             opened.close()
-        if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError):
+        if isinstance(error, errors.KafkaConfigurationError | TypeError | ValueError) or not networks:
             raise ConnectorError(f"kafka.options: {error}") from None
-        raise connection_failure(settings, _last_error.cause or str(error)) from None
+        raise networks[0]._manager.failure from None
 
 
 def _common(settings: KafkaSettings) -> dict[str, Any]:

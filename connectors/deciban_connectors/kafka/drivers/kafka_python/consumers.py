@@ -48,6 +48,9 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
             retry_backoff_ms=250,  # also the pace of an idle poll
         )
         self._consumer.subscribe(list(topics), listener=self)
+        # Defect: a leader assigns from the metadata that it has, and at first that is none.
+        for topic in topics:
+            self._consumer.partitions_for_topic(topic)
 
     def on_partitions_assigned(self, assigned: Collection[Any]) -> None:
         self._consumer.pause(*assigned)
@@ -95,9 +98,10 @@ class Reader:
             # A poll that had to wait sends no further fetch. This one does, to overlap with our work.
             for partition, more in self._consumer.poll(0, _EVERY_RECORD).items():
                 fetched.setdefault(partition, []).extend(more)
-        return {partition: self._records(*partition, messages) for partition, messages in fetched.items()}
+        return {partition: self._records(partition, messages) for partition, messages in fetched.items()}
 
-    def _records(self, topic: str, shard: int, messages: list[Any]) -> list[Record]:
+    def _records(self, partition: Partition, messages: list[Any]) -> list[Record]:
+        topic, shard = partition
         from_labels = topic == self._labels_topic
         return [
             Record(

@@ -1,0 +1,133 @@
+"""State in Kafka: it comes back whole, stays bounded, and is refused when it is not whole."""
+
+import random
+
+import pytest
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import NewPartitions, OffsetSpec
+
+from deciban_connectors.contract import Commit, ConnectorError
+from deciban_connectors.kafka.connector import read_state
+from tests.broker.cluster import wait_until
+from tests.kafka.workers import Ledger
+
+
+def start_offset(broker, topic):
+    (future,) = broker.admin.list_offsets({TopicPartition(topic, 0): OffsetSpec.earliest()}).values()
+    return future.result().offset
+
+
+def delete_records(broker, topic, before):
+    (future,) = broker.admin.delete_records([TopicPartition(topic, 0, before)]).values()
+    future.result()
+
+
+def delete_topic(broker, topic):
+    broker.admin.delete_topics([topic])[topic].result()
+    wait_until(lambda: topic not in broker.admin.list_topics().topics, f"{topic} to go")
+
+
+def test_entries_larger_than_a_kafka_record_come_back(new_group, driver, frequent_snapshots):
+    group = new_group(driver)
+    worker = group.worker()
+    noise = random.Random(1)
+    parts = [noise.randbytes(size).replace(b"\n", b" ") for size in (1_500_000, 2_500_000, 1_200_000)]
+    for part in parts:
+        worker.connector.poll()
+        worker.state.model.append(part)
+        worker.state.cases[0].append(part)
+        assert worker.connector.commit(Commit(lessons=[part], case_changes=[(0, part)]))
+
+    stored = group.stored()
+    assert stored.model == stored.cases[0] == parts
+    assert worker.state.restores == 1, "reading the state disturbed the worker"
+
+
+def test_state_topics_follow_the_size_of_the_state(new_group, driver, frequent_snapshots):
+    group = new_group(driver)
+    worker = group.worker()
+    worker.connector.poll()
+    for number in range(40):
+        latest = b"%d" % number
+        worker.state.model = worker.state.cases[0] = [latest]
+        assert worker.connector.commit(Commit(lessons=[latest], case_changes=[(0, latest)]))
+
+    for topic in (f"{group.name}-{name}" for name in ("model", "lessons", "cases")):
+        assert group.broker.end_offsets(topic)[0] - start_offset(group.broker, topic) <= 12
+    stored = group.stored()
+    assert stored.model[-1] == stored.cases[0][-1] == b"39"
+
+
+def test_state_survives_a_compaction_that_emptied_its_markers(new_group, driver, frequent_snapshots):
+    group = new_group(driver)
+    eager = {"segment.ms": 50, "delete.retention.ms": 1, "min.cleanable.dirty.ratio": 0.001}
+    cases = group.broker.create_topic(
+        name=f"{group.name}-cases", config={"cleanup.policy": "compact"} | eager
+    )
+    worker = group.worker()
+
+    def compacted():
+        group.send(1)
+        worker.run_until(len(group.sent))
+        return len(group.sent) > 12 and next(group.broker.messages(cases)).offset() > 8
+
+    wait_until(compacted, "the cleaner")
+    worker.close()
+    group.send(1)
+    assert group.drain().cases[0] == group.sent
+
+
+@pytest.mark.parametrize(
+    ("topic", "harm", "cause"),
+    [
+        ("cases", delete_topic, "but that state is gone"),
+        ("model", delete_topic, "it is empty"),
+        ("lessons", delete_topic, "before lessons that were written"),
+        (
+            "cases",
+            lambda broker, topic: delete_records(broker, topic, 1),
+            "records of partition 0 are missing",
+        ),
+        ("lessons", lambda broker, topic: delete_records(broker, topic, 1), "offsets 0 to 0 were deleted"),
+        ("lessons", lambda broker, topic: broker.produce(topic, [b"hello"]), "was not written by deciban"),
+    ],
+)
+def test_lost_state_is_refused(new_group, topic, harm, cause):
+    group = new_group()
+    group.send(5)
+    group.drain()
+    harm(group.broker, f"{group.name}-{topic}")
+    with pytest.raises(ConnectorError, match=f"{group.name}-{topic} is damaged .*{cause}"):
+        group.worker().step()
+
+
+def test_added_partitions_are_read_from_their_start(new_group, driver):
+    group = new_group(driver, start="latest")
+    group.send(3)
+    group.sent.clear()
+    group.drain()
+    group.broker.admin.create_partitions([NewPartitions(group.events, 2)])[group.events].result()
+    wait_until(
+        lambda: len(group.broker.admin.list_topics().topics[group.events].partitions) == 2,
+        "the new partition",
+    )
+    group.send(2, partition=0)
+    group.send(4, partition=1)
+    assert group.drain().cases == {0: group.sent[:2], 1: group.sent[2:]}
+
+
+def test_reading_the_state_gives_the_positions(new_group, driver):
+    group = new_group(driver)
+    with pytest.raises(ConnectorError, match="has no stored model"):
+        group.stored()
+    group.send(7)
+    group.drain()
+    assert read_state(group.settings, Ledger()) == {group.events: {0: 7}}
+
+
+def test_without_transactions_the_state_still_comes_back(new_group, driver):
+    group = new_group(driver)
+    for _ in range(2):
+        group.send(5)
+        assert group.drain(exactly_once=False).model == group.sent
+    assert group.broker.end_offsets(group.topics.scores) == [10], "markers take offsets, so there were none"

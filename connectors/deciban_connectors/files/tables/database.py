@@ -1,8 +1,8 @@
 """DuckDB, confined to reading one local file."""
 
 import contextlib
-import glob
 import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,11 @@ from deciban_connectors.contract import ConnectorError
 
 Row = tuple[Any, ...]
 
-_BATCH_CELLS = 1 << 15
+BATCH_CELLS = 1 << 15
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
-    "temp_directory": "",
     "threads": 1,
 }
 _UNEVEN = "its quotes or line ends are uneven: close every quote, and end all lines alike"
@@ -29,19 +28,34 @@ _PLAIN_WORDS = {
 }
 
 
-def query(path: str, sql: str, **parameters: object) -> Iterator[list[Row]]:
+class QuotedLineBreak(ConnectorError):
+    """DuckDB's usual scanner cannot pad short rows in a file that has a line break inside a cell."""
+
+
+def query(path: str, sql: str, memory_limit: str = "4GB", **parameters: object) -> Iterator[list[Row]]:
     """Stream the rows of `sql`, in which $path is the file, in batches of a bounded size."""
-    # DuckDB reads a relative name as a URL or a home folder where it can, and any name as a glob.
-    literal_path = glob.escape(str(Path(path).absolute()))
     try:
-        with contextlib.closing(duckdb.connect(config=_SETTINGS)) as database:
+        with contextlib.ExitStack() as stack:
+            link = stack.enter_context(_plain_name(path))
+            settings = _SETTINGS | {"memory_limit": memory_limit, "temp_directory": f"{link}.spill"}
+            database = stack.enter_context(duckdb.connect(config=settings))
             database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            result = database.execute(sql, {"path": literal_path, **parameters})
-            size = max(_BATCH_CELLS // len(result.description), 1)
+            result = database.execute(sql, {"path": link, **parameters})
+            size = max(BATCH_CELLS // len(result.description), 1)
             while rows := result.fetchmany(size):
                 yield rows
     except (duckdb.Error, UnicodeDecodeError) as error:
-        raise ConnectorError(f"cannot read {path}: {_cause(str(error))}") from None
+        kind = QuotedLineBreak if "in conjunction with quoted new lines" in str(error) else ConnectorError
+        raise kind(f"cannot read {path}: {_cause(str(error).replace(link, path))}") from None
+
+
+@contextlib.contextmanager
+def _plain_name(path: str) -> Iterator[str]:
+    """A link to the file. DuckDB reads a name as a URL or a glob, and has no escape for every character."""
+    with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
+        link = Path(folder, "table")
+        link.symlink_to(Path(path).absolute())
+        yield str(link)
 
 
 def _cause(message: str) -> str:

@@ -6,20 +6,21 @@ columns, and guesses at dates. So it gives us every row as text, padded with NUL
 
 import contextlib
 import logging
+import operator
 import statistics
 from collections.abc import Iterator
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.files.source import Layout, is_gzipped
 from deciban_connectors.files.tables.columns import Column, choose_columns
-from deciban_connectors.files.tables.database import Row, query
+from deciban_connectors.files.tables.database import QuotedLineBreak, Row, query
 from deciban_connectors.files.tables.header import column_names
 from deciban_connectors.files.tables.survey import Survey
 
 log = logging.getLogger(__name__)
 
 _OPTIONS = """
-    header = false, all_varchar = true, quote = '"', escape = '"', comment = '', parallel = false,
+    header = false, all_varchar = true, quote = '"', escape = '"', comment = '', buffer_size = 4194304,
     hive_partitioning = false, compression = $compression
 """
 # Free to skip rows, DuckDB's sniffer skips the header and takes commas in the cells for the separator. So
@@ -59,22 +60,23 @@ class DelimitedTable:
     def rows(self) -> Iterator[list[tuple[int, Row]]]:
         """The cells under `names` of each row that has any, with the row's number."""
         named = [index for index, name in enumerate(self._names) if name]
-        unnamed = [index for index in range(1, self._width) if index not in set(named)]
-        last, number = named[-1], 0
+        unnamed = sorted(set(range(1, self._width)).difference(named))
+        pick, number = operator.itemgetter(*named), 0
         for batch in self._all_rows():
             rows = []
             for row in batch:
                 number += 1
-                if number <= self._titles or row == self._header or not _extent(row):
+                if number <= self._titles or row == self._header or not "".join(filter(None, row)).strip():
                     continue
-                if row[last] is None or (unnamed and any((row[index] or "").strip() for index in unnamed)):
+                cells = pick(row)
+                if cells[-1] is None or [index for index in unnamed if row[index] and row[index].strip()]:
                     raise self._uneven(number, row, unnamed)
-                rows.append((number, row if len(named) == len(row) else tuple(row[i] for i in named)))
+                rows.append((number, cells))
             yield rows
 
     def _sniff(self) -> tuple[str, int]:
         for allowed in _SNIFFS:
-            sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS}, {allowed})"
+            sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS}, parallel = false, {allowed})"
             with contextlib.nullcontext() if allowed == _SNIFFS[-1] else contextlib.suppress(ConnectorError):
                 [[(separator, width)]] = query(self._path, sql, compression=self._compression)
                 if width > 1:
@@ -82,12 +84,26 @@ class DelimitedTable:
         return separator, width
 
     def _all_rows(self) -> Iterator[list[Row]]:
+        done = 0
+        try:
+            for rows in self._scan("parallel = true", "4GB"):
+                done += len(rows)
+                yield rows
+        except QuotedLineBreak:
+            # The other scanner keeps all that it has read in memory, unless a limit makes it let go.
+            for rows in self._scan("parallel = false", "192MB"):
+                if rest := rows[max(done, 0) :]:
+                    yield rest
+                done -= len(rows)
+
+    def _scan(self, scanner: str, memory_limit: str) -> Iterator[list[Row]]:
         # No cell equals this nullstr, so an empty cell differs from one that a short row lacks.
         padding = "null_padding = true, nullstr = chr(1)"
         dialect = "auto_detect = false, delim = $separator, columns = $columns"
         return query(
             self._path,
-            f"FROM read_csv($path, {_OPTIONS}, {padding}, {dialect})",
+            f"FROM read_csv($path, {_OPTIONS}, {padding}, {dialect}, {scanner})",
+            memory_limit,
             compression=self._compression,
             separator=self._separator,
             columns={f"c{index}": "VARCHAR" for index in range(self._width)},

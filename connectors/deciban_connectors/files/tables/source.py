@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import time
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -11,13 +12,13 @@ import msgspec
 from deciban_connectors.contract import ConnectorError, Record
 from deciban_connectors.files.source import Layout, Position, format_suffix
 from deciban_connectors.files.tables.columns import Column
-from deciban_connectors.files.tables.database import Row
+from deciban_connectors.files.tables.database import BATCH_CELLS, Row
 from deciban_connectors.files.tables.delimited import DelimitedTable
 from deciban_connectors.files.tables.parquet import ParquetTable
 
 log = logging.getLogger(__name__)
 
-_BATCH_CELLS = 1 << 15
+_LOG_SECONDS = 10.0
 
 
 class TableSource:
@@ -29,14 +30,18 @@ class TableSource:
         self._resumable = resumable
         self._table = (ParquetTable if format_suffix(path) == ".parquet" else DelimitedTable)(path, layout)
         self.columns: list[str] | None = self._table.names
-        self._batch_rows = max(_BATCH_CELLS // len(self._table.names), 1)
+        self._batch_rows = max(BATCH_CELLS // len(self._table.names), 1)
         self._row_count = 0
 
     def prepare(self, stopping: Callable[[], bool]) -> None:
         surveys = self._table.new_surveys()
+        logged_at = time.monotonic()
         for rows in self._table.rows():
             if stopping():
                 return
+            if time.monotonic() - logged_at > _LOG_SECONDS:
+                log.info("surveying the columns of %s: %s rows so far", self.name, f"{self._row_count:,}")
+                logged_at = time.monotonic()
             self._row_count += len(rows)
             for name, cells in zip(self._table.names, _by_column(rows), strict=False):
                 if name in surveys:

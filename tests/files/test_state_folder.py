@@ -1,0 +1,131 @@
+import contextlib
+import random
+import sqlite3
+
+import pytest
+
+from deciban_connectors.contract import ConnectorError
+from deciban_connectors.files.connector import FileConnector, read_state
+from tests.contract.ledger import Ledger
+from tests.files.helpers import echo
+
+
+class Run:
+    def __init__(self, folder, name="in.jsonl"):
+        self.source, self.output, self.folder = folder / name, folder / "out.jsonl", folder / "st ate?#"
+        self.database = self.folder / "state.db"
+
+    def __call__(self, appended=b"", state=None):
+        with self.source.open("ab") as file:
+            file.write(appended)
+        return echo(self.source, self.output, state, state_dir=self.folder)
+
+
+@pytest.fixture
+def run(tmp_path):
+    return Run(tmp_path)
+
+
+def test_a_line_still_being_written_waits_for_the_next_run(run, caplog):
+    run(b'{"n":1}\n{"n"')
+    assert run.output.read_bytes() == b'{"n":1}\n' and "line 2" in caplog.text
+    run(b":2}")  # whole, though its line end has not come
+    assert run.output.read_bytes() == b'{"n":1}\n{"n":2}\n'
+    state = run(b'\n{"n":3}\n')
+    assert [(record.offset, record.value) for record in state.records] == [(3, b'{"n":3}')]
+
+
+def test_a_table_that_has_grown_goes_on(tmp_path):
+    run = Run(tmp_path, "in.csv")
+    run(b"a,b\n1,x\n2,y\n")
+    assert [(record.offset, record.value) for record in run(b"3,z\n").records] == [(4, {"a": 3, "b": "z"})]
+    assert run().records == []
+
+
+@pytest.mark.parametrize("name", ["in.jsonl", "in.csv"])
+@pytest.mark.parametrize("change", ["middle", "first", "shorter"])
+def test_a_different_file_is_refused_and_nothing_is_touched(tmp_path, name, change):
+    run = Run(tmp_path, name)
+    content = b"a,b\n" + b"1,x\n" * 100 + b"2,y\n" + b"1,x\n" * 100
+    run(content)
+    written = run.output.read_bytes()
+    changed = {"middle": content.replace(b"y", b"z"), "first": b"c" + content[1:], "shorter": content[:-4]}
+    run.source.write_bytes(changed[change])
+    with pytest.raises(ConnectorError, match="does not start with the records"):
+        run()
+    assert run.output.read_bytes() == written
+
+
+def test_output_past_the_last_commit_is_cut_off(run):
+    run(b"{}\n")
+    run.output.write_bytes(b'{}\n{"half')
+    run(b"[]\n")
+    assert run.output.read_bytes() == b"{}\n[]\n"
+
+
+def test_another_output_file_is_refused_but_a_new_one_is_started(run, caplog):
+    run(b"{}\n")
+    run.output.write_bytes(b"someone else's\n")
+    with pytest.raises(ConnectorError, match="not the file that this state has been writing"):
+        run(b"[]\n")
+    assert run.output.read_bytes() == b"someone else's\n"
+    run.output.unlink()
+    run()
+    assert run.output.read_bytes() == b"[]\n" and "only the records from here on" in caplog.text
+
+
+def test_a_second_user_of_the_folder_is_refused_before_it_touches_the_output(run):
+    run(b"{}\n")
+    with contextlib.closing(FileConnector(str(run.source), "-", state_dir=str(run.folder))) as first:
+        first.open(Ledger(), lambda: False)
+        with pytest.raises(ConnectorError, match="in use by another process"):
+            run(b"[]\n")
+        assert run.output.read_bytes() == b"{}\n"
+    assert run().model == ["{}", "[]"]
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("PRAGMA user_version = 99", "newer release.*upgrade"),
+        ("DELETE FROM head", "damaged.*backup"),
+        ("DELETE FROM model WHERE number = 2", "damaged.*backup"),
+        ("DELETE FROM cases WHERE number = 3", "damaged.*backup"),
+        ("UPDATE model SET content = x'5b325d' WHERE number = 2", "damaged.*backup"),
+        ("DROP TABLE cases", "damaged.*backup"),
+    ],
+)
+def test_changed_state_is_refused_and_never_reset(run, statement, cause):
+    run(b"1\n2\n3\n")
+    with contextlib.closing(sqlite3.connect(run.database)) as database, database:
+        database.execute(statement)
+    for _ in range(2):
+        with pytest.raises(ConnectorError, match=cause):
+            run()
+    assert run.output.read_bytes() == b"1\n2\n3\n"
+
+
+def test_a_damaged_database_is_refused_or_reads_as_it_was(run):
+    expected = run(b"".join(b"%d\n" % number for number in range(300))).model
+    intact, rng = run.database.read_bytes(), random.Random(5)
+    cut = [intact[:size] for size in (0, 10, 4096, len(intact) // 2)]
+    places = [*range(100), *rng.sample(range(len(intact)), 300)]
+    flipped = [intact[:at] + bytes([intact[at] ^ 0x41]) + intact[at + 1 :] for at in places]
+    refused = 0
+    for content in cut + flipped:
+        run.database.write_bytes(content)
+        try:
+            read_state(str(run.folder), state := Ledger())
+        except ConnectorError as error:
+            assert "backup" in str(error) or "upgrade" in str(error)
+            refused += 1
+        else:
+            assert content not in cut and state.model == state.cases[0] == expected
+    assert refused > 50
+
+
+def test_the_folder_does_not_grow_with_the_age_of_the_stream(run):
+    for _ in range(40):
+        run(b"1\n", Ledger(padding=300_000))  # 24 MB of journal entries in all
+    assert sum(path.stat().st_size for path in run.folder.iterdir()) < 3_000_000
+    assert run().model == ["1"] * 40

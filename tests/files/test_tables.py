@@ -1,0 +1,203 @@
+import datetime
+import decimal
+import gzip
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from deciban_connectors.contract import ConnectorError
+from tests.files.helpers import read_records
+
+CLEAN = "id,amount,zip,city,new,is_fraud\n7,1234.5,02134,Zürich,true,1\n8,-2,90210,,false,0\n"
+ROWS = [
+    {"id": "7", "amount": 1234.5, "zip": "02134", "city": "Zürich", "new": True, "is_fraud": 1},
+    {"id": "8", "amount": -2, "zip": "90210", "new": False, "is_fraud": 0},
+]
+LAYOUT = {"names": ("id", "is_fraud", "time"), "text": ("id",), "times": ("time",)}
+HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "no last line end": CLEAN.strip(),
+    "title": "Payments, June\n\n" + CLEAN,
+    "padded title": "Payments,,,,,\nExported,today,,,,\n,,,,,\n" + CLEAN,
+    "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty rows": HEADER + "\n" + FIRST + ",,,,,\n  \n" + SECOND + ",,,,,\n\n",
+    "spaces": CLEAN.replace(",", " , "),
+    "header in words": CLEAN.replace("is_fraud", "Is Fraud ").replace("id,", "ID,"),
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "row index": "," + HEADER + "0," + FIRST + "1," + SECOND,
+    "two exports joined": HEADER + FIRST + HEADER + SECOND,
+    "NA": CLEAN.replace(",,", ",NA,"),
+    "null": CLEAN.replace(",,", ",null,"),
+    "capitals": CLEAN.replace("true", "TRUE").replace("false", "False"),
+    "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
+    "accounts": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2", "($2.00)"),
+    "exponent": CLEAN.replace("1234.5", "1.2345E+03").replace("-2", "\u22122"),
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="in.csv", **layout):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return [record.value for record in read_records(tmp_path / name, **LAYOUT, **layout)]
+
+    return read
+
+
+@pytest.fixture
+def column(read):
+    def column(*cells, name="x", **layout):
+        rows = read(f"{name};label\n" + "".join(f"{cell};1\n" for cell in cells), **layout)
+        return [row.get(name) for row in rows]
+
+    return column
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_it_is_saved_gives_the_clean_rows(read, form):
+    assert read(SAVED[form]) == ROWS
+
+
+def test_gzip_and_capitals_in_the_name(read):
+    assert read(gzip.compress(SAVED["tabs"].encode()), "IN.TSV.GZ") == ROWS
+
+
+@pytest.mark.parametrize("name", ["a[b].csv", "a*.csv", "a?.csv", "it's; --.csv", "x=1/a.csv", "a\\[b.csv"])
+def test_a_name_is_neither_a_pattern_nor_sql(tmp_path, read, name):
+    (tmp_path / "x=1").mkdir()
+    (tmp_path / "ab.csv").write_text("other,file\n1,2\n")
+    assert read(CLEAN, name) == ROWS
+
+
+@pytest.mark.parametrize("title", ["", "Export\n\n"])
+def test_commas_in_cells_are_not_taken_for_the_separator(read, title):
+    rows = read(title + "tags;x\n" + "a,b,c,d;1,5\n" * 30, decimal=",")
+    assert rows == [{"tags": "a,b,c,d", "x": 1.5}] * 30
+
+
+def test_a_column_turns_to_text_or_shows_a_leading_zero_late(read):
+    rows = read("n,zip\n" + "5,90210\n" * 25_000 + '"no, thanks",02134\n')
+    assert (rows[0], rows[-1]) == ({"n": 5, "zip": "90210"}, {"n": "no, thanks", "zip": "02134"})
+
+
+@pytest.mark.parametrize(
+    ("cells", "mark", "expected"),
+    [
+        (["1,5", "1.234,5", "1\u00a0234", "-3"], ",", [1.5, 1234.5, 1234, -3]),
+        (["1,234", "1.234"], ",", [1.234, 1234]),
+        (["1,234", "1.234"], ".", [1234, 1.234]),
+        (["1,234", "0.5"], None, [1234, 0.5]),
+        (["12%", "-", "#DIV/0!", "3-"], None, [12, None, None, -3]),
+        (["A12", "B7", "1E5", "-", "None"], None, ["A12", "B7", "1E5", "-", "None"]),
+        (["$5", "€5"], None, ["$5", "€5"]),
+        (["9007199254740993", "1"], None, [9007199254740993, 1]),
+        (["9" * 5000, "1"], None, ["9" * 5000, "1"]),
+    ],
+)
+def test_numbers(column, cells, mark, expected):
+    assert column(*cells, decimal=mark) == expected
+
+
+@pytest.mark.parametrize(
+    ("cells", "mark"), [(["1,5"], None), (["1,234", "7"], None), (["1.234", "7"], None), (["1.5"], ",")]
+)
+def test_a_doubtful_number_names_the_option(column, cells, mark):
+    with pytest.raises(ConnectorError, match=rf"column 'x' holds '{cells[0]}'.*--decimal"):
+        column(*cells, decimal=mark)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-02-01T15:04:00", "2024-01-31"],
+        ["01/02/2024 15:04", "31/01/2024"],
+        ["2/1/24 3:04 PM", "1/31/24"],
+        ["01.02.2024 15:04:00", "31.01.2024"],
+        ["2024/02/01 15:04", "2024/1/31"],
+        ["1 Feb 2024 15:04", "31-Jan-24"],
+        ["February 1, 2024, 3:04 pm", "Jan 31, 2024"],
+    ],
+)
+def test_dates(column, cells):
+    assert column(*cells, name="time") == ["2024-02-01T15:04:00", "2024-01-31"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["01/02/2024", "03/04/2024"], "either may come first"),
+        (["13/02/2024", "02/13/2024"], "some have the day first"),
+        (["Lunch", "Dinner"], "fields.time"),
+    ],
+)
+def test_a_doubtful_time_is_refused(column, cells, cause):
+    with pytest.raises(ConnectorError, match=cause):
+        column(*cells, name="time")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN + "9,1\n" + FIRST, "row 4 .* has 2 cells where the header has 6"),
+        (CLEAN + FIRST.strip() + ",extra\n", "row 4 .* column 7, which has no name"),
+        ("a,b\n" + "1,2\n" * 25_000 + "1,2,3,4,5\n", "line 25002 is malformed"),
+        (CLEAN.replace("zip", "city"), "2 columns named 'city'"),
+        (CLEAN.replace("zip", "Is Fraud").replace("is_fraud", "IS_FRAUD"), "2 columns named 'is_fraud'"),
+        (CLEAN.replace("Zürich", '"Zürich'), "quotes"),
+        (CLEAN.encode("latin-1"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("", "is empty"),
+    ],
+    ids=range(9),
+)
+def test_a_malformed_table_is_refused_in_one_line(read, content, cause):
+    with pytest.raises(ConnectorError, match=cause) as refusal:
+        read(content)
+    assert "\n" not in str(refusal.value) and "Zürich" not in str(refusal.value)
+
+
+def test_a_cut_gzip_or_parquet_file_is_refused(read):
+    with pytest.raises(ConnectorError, match="cannot read"):
+        read(gzip.compress((CLEAN + FIRST * 50).encode())[:-20], "in.csv.gz")
+    with pytest.raises(ConnectorError, match="cannot read"):
+        read(b"PAR1 and no more", "in.parquet")
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    moment = datetime.datetime(2024, 1, 31, 10, tzinfo=datetime.UTC)
+    columns = {
+        "Time": [moment, None],
+        'a "b"; --': ["007", "NA"],
+        "price": [decimal.Decimal("12.50"), None],
+        "share": pa.array([0.1, float("nan")], pa.float32()),
+        "words": [["a", "b"], None],
+        "user": [{"age": 3}, {"age": None}],
+        "Is Fraud": [True, False],
+        "__index_level_0__": [4, 5],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "in.parquet")
+    first, second = (record.value for record in read_records(tmp_path / "in.parquet", **LAYOUT))
+    assert datetime.datetime.fromisoformat(first.pop("time")) == moment
+    assert list(first.values()) == ["007", 12.5, 0.1, ["a", "b"], {"age": 3}, True]
+    assert second == {'a "b"; --': "NA", "user": {"age": None}, "is_fraud": False}
+
+
+def test_it_says_how_each_column_was_read(read, caplog):
+    caplog.set_level("INFO")
+    read("weight,zip,n,time\n5 kg,02134,1,45304\n6 kg,90210,2,45305\n7 kg,10001,many,45306\n")
+    assert "read as text (codes such as '02134'): 'zip'" in caplog.text
+    assert "read as numbers, and text in 1 rows (such as 'many'): 'n'" in caplog.text
+    assert "remove the unit" in caplog.text and "45304, read as seconds since 1970" in caplog.text
+
+
+@pytest.mark.parametrize("before", [0, 200_000])
+def test_a_line_break_in_a_cell_loses_and_repeats_no_row(read, before):
+    rows = read("n,note\n" + f"0,{'x' * 40}\n" * before + '1,"two\nlines"\n2,last\n')
+    assert len(rows) == before + 2
+    assert rows[before:] == [{"n": 1, "note": "two\nlines"}, {"n": 2, "note": "last"}]

@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
 from deciban_connectors.contract import ConnectorError
+from deciban_connectors.files import sink
 from tests.files.helpers import echo
 
 
@@ -46,3 +49,13 @@ def test_rejects_with_no_file_go_to_standard_error(source, capfd):
 def test_scores_are_not_written_under_the_name_of_a_table(tmp_path, source):
     with pytest.raises(ConnectorError, match="JSON Lines"):
         echo(source, tmp_path / "scores.csv")
+
+
+def test_a_reader_that_takes_nothing_does_not_hold_up_a_stop(monkeypatch):
+    monkeypatch.setattr(sink, "_PATIENCE_SECONDS", 0)
+    reading, writing = os.pipe()
+    stalled = sink.Sink.on_descriptor(writing, "the pipe", stopping=lambda: True)
+    with pytest.raises(ConnectorError, match="nothing is reading the pipe"):
+        stalled.write([(0, None, b"x" * 5_000_000)])
+    os.close(reading)
+    os.close(writing)

@@ -5,6 +5,7 @@ columns, and guesses at dates. So it gives us every row as text, padded with NUL
 """
 
 import contextlib
+import itertools
 import logging
 import operator
 import statistics
@@ -35,7 +36,7 @@ class DelimitedTable:
         self._compression = "gzip" if is_gzipped(path) else "none"
         self._separator, width = self._sniff()
         self._width = width + 1  # room for a separator at the end of a row
-        first_rows = next(self._all_rows(), [])
+        first_rows = list(itertools.islice(itertools.chain.from_iterable(self._all_rows()), 100))
         self._titles = _count_titles(first_rows)
         if self._titles == len(first_rows):
             raise ConnectorError(f"{path} is empty")
@@ -76,7 +77,8 @@ class DelimitedTable:
 
     def _sniff(self) -> tuple[str, int]:
         for allowed in _SNIFFS:
-            sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {_OPTIONS}, parallel = false, {allowed})"
+            options = f"{_OPTIONS}, parallel = false, {allowed}"
+            sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {options})"
             with contextlib.nullcontext() if allowed == _SNIFFS[-1] else contextlib.suppress(ConnectorError):
                 [[(separator, width)]] = query(self._path, sql, compression=self._compression)
                 if width > 1:
@@ -131,6 +133,6 @@ def _extent(row: Row) -> int:
 def _count_titles(rows: list[Row]) -> int:
     """The rows at the top that are far shorter than the rest."""
     extents = [_extent(row) for row in rows]
-    usual = statistics.median_high([extent for extent in extents if extent][-100:] or [1])
+    usual = statistics.median_high([extent for extent in extents if extent] or [1])
     tables = (index for index, extent in enumerate(extents) if extent >= usual or extent > max(usual / 2, 2))
     return next(tables, len(rows))

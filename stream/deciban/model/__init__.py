@@ -1,1 +1,5 @@
-"""The maths: no I/O and no clock."""
+"""The maths of docs/maths.md: no I/O and no clock. A .pxd holds the C types of the module beside it."""
+
+from deciban.model import base_rate
+
+COMPILED = not base_rate.__file__.endswith(".py")

@@ -1,0 +1,33 @@
+"""Compile every module that has a .pxd beside it. Without a C compiler the same source runs as Python."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Fused multiply-add rounds differently from Python, and both builds must give the same results.
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+DIRECTIVES = {
+    "language_level": 3,
+    "annotation_typing": False,  # the annotations are for mypy; C types come from the .pxd
+    "infer_types": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+}
+JOBS = os.cpu_count() or 1
+
+extensions = cythonize(
+    [
+        Extension(".".join(pxd.with_suffix("").parts[1:]), [str(pxd.with_suffix(".py"))], extra_compile_args=FLAGS)
+        for root in ("stream", "connectors")
+        for pxd in sorted(Path(root).rglob("*.pxd"))
+    ],
+    include_path=["stream", "connectors"],
+    build_dir="build/cython",
+    compiler_directives=DIRECTIVES,
+)
+for extension in extensions:
+    extension.optional = True
+
+setup(ext_modules=extensions, options={"build_ext": {"parallel": JOBS}})

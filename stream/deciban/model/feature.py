@@ -1,0 +1,122 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""One feature: its remembered values, its learned terms, and what it says of the event in hand."""
+
+from typing import Any
+
+from deciban.model.base_rate import BaseRate, clip
+from deciban.model.cell import Cell
+from deciban.model.knots import Knot, Knots
+from deciban.model.relevance import Effect, Width
+from deciban.model.shares import Term
+from deciban.model.spread import Spread
+from deciban.model.values import memo_key
+
+CATEGORY, NUMBER, TOKENS, SIGN = 0, 1, 2, 3
+NUMBER_LEVELS = 8  # in a pair's grid a number lies along the first levels, by rank,
+LEVELS = 32  # and the first categories to recur take one each of the rest
+
+
+class Feature:
+    def __init__(self, name: Any, order: int, share: float, attention: float) -> None:
+        self.name = name
+        self.order = order  # sums run in this order, whatever the order of an event's keys
+        self.cells: dict[Any, Cell] = {}
+        self.levels: list[Any] = []
+        self.counted = Term(memo_key(name), share, 0.4)
+        self.relevance = 1.0
+        self.attention = attention  # scales its inputs
+        self.strength = 0.0  # recent mean of |contribution|
+        self.learned = 0
+        self.count_effect = Effect()
+        self.has_numbers = False  # until then it lacks what `start_numbers` sets
+        self.event = -1  # the last event that held it; the rest is about that event
+        self.kind = CATEGORY
+        self.value: Any = None
+        self.cell: Cell | None = None
+        self.number = self.evidence = self.correction = self.standard = self.contribution = 0.0
+        self.coordinate = -1.0  # in a pair's grid, if any
+        self.scale = attention
+
+    def start_numbers(self, first: float) -> None:
+        self.has_numbers = True
+        self.knots = Knots(first)
+        self.spread = Spread()
+        self.slope = Term(0, 0.0, 0.3)
+        self.slope_effect = Effect()
+        self.residual_effect = Effect()  # a number can matter only beside others, as in a difference
+
+    def size(self) -> int:
+        return len(self.cells) + (len(self.knots.knots) if self.has_numbers else 0)
+
+    def weigh(self, base: BaseRate) -> None:
+        """Look up the value in hand. One that was never counted says nothing."""
+        self.evidence = self.correction = self.standard = 0.0
+        self.coordinate = -1.0
+        self.scale = self.attention
+        if self.kind == NUMBER:
+            if self.has_numbers:
+                self.knots.locate(self.number)
+                self.evidence = self.knots.evidence(base)
+                self.correction = self.knots.correction(base)
+                self.standard = self.spread.standardise(self.number)
+                if len(self.knots.knots) > 1:
+                    self.coordinate = self.knots.rank() * (NUMBER_LEVELS - 1)
+        elif self.kind == TOKENS:
+            for token in self.value:
+                cell = self.cells.get(token)
+                if cell is not None:
+                    self.evidence += cell.evidence(base)
+                    self.correction += cell.faded_correction(base)
+        elif self.cell is not None:
+            if self.kind == SIGN:
+                sign = 1.0 if self.value else -1.0
+                self.evidence = sign * self.cell.agreement(base)
+                self.correction = sign * self.cell.faded_correction(base)
+            else:
+                self.evidence = self.cell.evidence(base)
+                self.correction = self.cell.faded_correction(base)
+                self.coordinate = self.cell.level
+
+    def judge(self, width: Width, base_error: float, base_variance: float, error: float, variance: float) -> None:
+        """Revise its relevance, from the errors of the base rate and of the whole model."""
+        self.strength += (abs(self.contribution) - self.strength) / min(self.learned + 1, 200)
+        self.count_effect.observe(clip(self.evidence, 10.0), base_error, base_variance)
+        if self.standard:
+            self.slope_effect.observe(self.standard, base_error, base_variance)
+            self.residual_effect.observe(self.standard, error + variance * self.contribution, variance)
+        if width.prior >= 1.0:
+            self.relevance = 1.0
+        elif self.learned < 256 or self.learned % 8 == 0:
+            odds = self.count_effect.bayes_factor()
+            if self.has_numbers:
+                odds = 0.45 * (odds + self.slope_effect.bayes_factor()) + 0.1 * self.residual_effect.bayes_factor()
+            self.relevance = width.relevance(odds)
+        self.attention = self.relevance * width.caution
+
+    def learn(self, base: BaseRate, label: bool, weight: float, error: float, surprise: float) -> None:
+        self.learned += 1
+        if self.kind == NUMBER:
+            self.knots.learn(self.number, base, label, weight, error, surprise)
+            self.spread.learn(self.number)
+            if self.learned % 16 == 0 and len(self.knots.knots) >= 8:
+                low: Knot = self.knots.knots[2]
+                high: Knot = self.knots.knots[len(self.knots.knots) - 3]
+                self.spread.confine(low.position, high.position)
+        elif self.kind == TOKENS:
+            for token in self.value:
+                self._cell_for(token).learn(base, label, weight, error)
+        elif self.kind == SIGN:
+            self._cell_for(True).learn(base, label == self.value, weight, error if self.value else -error)
+        else:
+            cell = self.cell if self.cell is not None else self._cell_for(self.value)
+            cell.learn(base, label, weight, error)
+            if cell.level < 0 and cell.yes + cell.no > 2.5 * weight and len(self.levels) < LEVELS - NUMBER_LEVELS:
+                if self.value not in self.levels:
+                    self.levels.append(self.value)
+                cell.level = NUMBER_LEVELS + self.levels.index(self.value)
+
+    def _cell_for(self, value: Any) -> Cell:
+        cell = self.cells.get(value)
+        if cell is None:
+            cell = self.cells[value] = Cell()
+        return cell

@@ -1,0 +1,55 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""How likely a feature is to matter at all, so that in wide events the useless ones can be turned down."""
+
+import math
+
+KEPT = 0.9999  # per label: a feature can lose its relevance, and win it back
+PRIOR_VARIANCE = 0.4  # of a real effect
+EXPECTED_RELEVANT = 12.0  # an event with no more features than this has none turned down
+FULL_WIDTH = 6.0  # with more relevant features than this, each is learned more cautiously
+
+
+class Effect:
+    """A running score test of whether an input predicts an error."""
+
+    __slots__ = ("information", "score")
+
+    def __init__(self) -> None:
+        self.score = 0.0
+        self.information = 0.0
+
+    def observe(self, value: float, error: float, variance: float) -> None:
+        self.score = self.score * KEPT + error * value
+        self.information = self.information * (KEPT * KEPT) + variance * value * value
+
+    def bayes_factor(self) -> float:
+        """The odds of an effect over none."""
+        precision = self.information + 1.0 / PRIOR_VARIANCE
+        exponent = min(50.0, 0.5 * self.score * self.score / precision)
+        return math.exp(exponent) / math.sqrt(PRIOR_VARIANCE * precision)
+
+
+class Width:
+    """How many features a typical event has, and how many of them are relevant."""
+
+    def __init__(self) -> None:
+        self.features = 0.0
+        self.relevant = 0.0
+        self.derive()
+
+    def observe(self, features: float, relevant: float, labels: int) -> None:
+        self.features += (features - self.features) / min(labels, 100)
+        if labels == 1:
+            relevant = min(features, EXPECTED_RELEVANT)
+        self.relevant += (relevant - self.relevant) / min(labels, 20)
+        self.derive()
+
+    def derive(self) -> None:
+        self.prior = min(1.0, max(EXPECTED_RELEVANT, self.relevant) / max(self.features, 1.0))
+        self.caution = math.sqrt(FULL_WIDTH / max(FULL_WIDTH, self.relevant))
+
+    def relevance(self, bayes_factor: float) -> float:
+        return self.prior * bayes_factor / (self.prior * bayes_factor + 1.0 - self.prior)
+
+    def first_share(self) -> float:
+        return 0.4 * math.sqrt(FULL_WIDTH / max(FULL_WIDTH, self.features))

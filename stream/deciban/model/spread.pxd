@@ -1,0 +1,14 @@
+cimport cython
+from libc cimport math
+
+from deciban.model.base_rate cimport clip
+
+cdef double HORIZON, STANDARD_LIMIT, OUTLIER
+
+@cython.final
+cdef class Spread:
+    cdef public double seen, mean, deviation
+
+    cpdef double standardise(self, double value) noexcept
+    cdef void learn(self, double value) noexcept
+    cdef void confine(self, double low, double high) noexcept

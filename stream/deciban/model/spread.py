@@ -1,0 +1,35 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""A number's recent mean and deviation, which standardise it for its slope."""
+
+import math
+
+from deciban.model.base_rate import clip
+
+HORIZON = 5000.0
+STANDARD_LIMIT = 3.0
+OUTLIER = 10.0  # deviations: a value beyond this moves the estimates as if it were there
+
+
+class Spread:
+    def __init__(self) -> None:
+        self.seen = 0.0
+        self.mean = 0.0
+        self.deviation = 0.0
+
+    def standardise(self, value: float) -> float:
+        return clip((value - self.mean) / self.deviation, STANDARD_LIMIT) if self.deviation else 0.0
+
+    def learn(self, value: float) -> None:
+        self.seen = min(self.seen + 1.0, HORIZON)
+        rate = 1.0 / self.seen
+        step = value - self.mean
+        if self.deviation:
+            step = clip(step, OUTLIER * self.deviation)
+        self.mean += rate * step
+        self.deviation = math.sqrt((1.0 - rate) * (self.deviation * self.deviation + rate * step * step))
+
+    def confine(self, low: float, high: float) -> None:
+        """Recover from an outlier that came too early to be known for one, given where the rest lies."""
+        if self.deviation > OUTLIER * (high - low) > 0.0:
+            self.mean = (low + high) / 2.0
+            self.deviation = (high - low) / 2.0

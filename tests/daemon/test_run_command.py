@@ -1,0 +1,67 @@
+"""`deciban run` as a process: pipes, signals, logs and warnings."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from deciban.config import load_config
+from deciban.daemon.run import run
+
+COMMAND = [sys.executable, "-m", "deciban", "run"]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def test_scores_go_to_standard_output_and_all_else_to_standard_error():
+    text = lines([{"id": 1, "a": 1}, {"id": 1, "label": 1}, {"id": 2, "label": 1}]) + "oops\n"
+    done = subprocess.run(
+        [*COMMAND, "--input", "-", "--output", "-"], input=text, capture_output=True, text=True, check=True
+    )
+    assert [json.loads(line)["kind"] for line in done.stdout.splitlines()] == ["score", "outcome"]
+    rejects = [json.loads(line) for line in done.stderr.splitlines() if line.startswith("{")]
+    assert [(reject["cause"], reject["offset"]) for reject in rejects] == [
+        ("not_json", 4),
+        ("unmatched_label", 3),
+    ]
+    assert "4 events" in done.stderr
+    assert "log loss 0.6931" in done.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_in_a_pipe_each_score_comes_at_once_and_a_signal_ends_the_run_cleanly(stop, tmp_path):
+    command = [*COMMAND, "--input", "-", "--output", "-", "--state", str(tmp_path)]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, bufsize=1, **pipes) as daemon:
+        for number in range(3):
+            daemon.stdin.write(lines([{"id": number, "a": 1}]))
+            assert json.loads(daemon.stdout.readline())["id"] == str(number)
+        daemon.send_signal(stop)
+        assert daemon.wait(timeout=30) == 0
+        assert "Traceback" not in daemon.stderr.read()
+    done = subprocess.run(command, input=lines([{"id": 2, "label": 1}]), capture_output=True, text=True)
+    assert json.loads(done.stdout)["kind"] == "outcome"
+
+
+@pytest.mark.parametrize(
+    ("record", "sections", "warning"),
+    [
+        (lambda n: {"id": n, "a": 1, "label": n % 2}, {}, None),
+        (lambda n: {"id": n // 2, **({"a": 1} if n % 2 else {"label": n % 4 == 0})}, {}, None),
+        (lambda n: {"a": 1, "label": 1}, {}, "labels so far are yes"),
+        (lambda n: {"a": 1, "label": 0}, {}, "labels so far are no"),
+        (lambda n: {"id": n, **({"a": 1} if n % 2 else {"label": 1})}, {}, "have found no event"),
+        (lambda n: {"id": n % 50, "a": 1, "label": n % 2}, {}, "must name one event"),
+        (lambda n: {"id": n, "a": 1}, {"labels": {"max_open": 100}}, "past labels.max_open (100)"),
+    ],
+)
+def test_warnings_name_the_likely_mistake_once(record, sections, warning, tmp_path, caplog):
+    (tmp_path / "events.jsonl").write_text(lines(map(record, range(2000))))
+    files = {"file": str(tmp_path / "scores.jsonl"), "rejects": str(tmp_path / "rejects.jsonl")}
+    run(load_config(None, {"input": {"file": str(tmp_path / "events.jsonl")}, "output": files, **sections}))
+    warnings = [entry.message for entry in caplog.records if entry.levelname == "WARNING"]
+    assert [warning in message for message in warnings] == ([True] if warning else [])

@@ -1,0 +1,152 @@
+"""Expiry follows event time."""
+
+import random
+
+import pytest
+
+from deciban_connectors.contract import Commit
+from tests.scoring.harness import Daemon
+
+FAR_FUTURE = 4e9
+
+
+def clicks_daemon(window=100, **sections):
+    return Daemon(labels={"window": window, "on_expiry": "negative"}, **sections)
+
+
+def events(times, start=0):
+    return [{"id": start + number, "time": time, "a": 1} for number, time in enumerate(times)]
+
+
+def expired(records):
+    return [int(record["id"]) for record in records if record["kind"] == "expired"]
+
+
+def test_silence_is_learned_as_a_no_and_a_later_yes_is_rejected():
+    daemon = clicks_daemon()
+    [score] = daemon.send({"id": 1, "time": 0, "a": 1})
+    assert daemon.pass_time(99) == []
+    assert daemon.pass_time(100) == [score | {"kind": "expired", "label": False}]
+    daemon.send({"id": 1, "label": False}, {"id": 1, "label": True}, {"id": 1, "time": 0, "a": 1})
+    assert (daemon.answers, daemon.causes) == ([False], ["late_label"])
+    assert (daemon.counts["repeated_labels"], daemon.counts["resent_events"]) == (1, 1)
+
+
+def test_by_default_an_expired_case_is_dropped():
+    daemon = Daemon(labels={"window": 100})
+    daemon.send({"id": 1, "time": 0, "a": 1})
+    assert daemon.pass_time(100) == []
+    daemon.send({"id": 1, "label": False})
+    assert (daemon.learned, daemon.counts["expired"], daemon.causes) == (0, 1, ["late_label"])
+
+
+def test_a_yes_is_published_at_once_and_learned_in_its_event_s_turn():
+    daemon = clicks_daemon()
+    scores = daemon.send(*events([0, 1, 2]))
+    [outcome] = daemon.send({"id": 1, "time": 3, "label": True})
+    assert (outcome["revised_probability"], daemon.learned) == (scores[1]["probability"], 0)
+    assert expired(daemon.pass_time(200)) == [0, 2]
+    assert daemon.answers == [False, True, False]
+
+
+def test_cases_expire_in_order_of_time_and_neither_early_nor_much_late():
+    rng = random.Random(3)
+    times = [number + rng.uniform(-5, 5) for number in range(1000)]
+    daemon = clicks_daemon()
+    waits = [event["time"] - times[case] for event in events(times) for case in expired(daemon.send(event))]
+    assert len(waits) > 880
+    assert 100 - 10 <= min(waits) <= max(waits) <= 100 + 20
+
+
+def test_the_record_s_timestamp_stands_in_for_a_time_field():
+    daemon = clicks_daemon()
+    daemon.send({"id": 1, "a": 1}, timestamp=1000.0)
+    assert expired(daemon.send(*[{"a": 1}] * 3, timestamp=1099.0)) == []
+    assert expired(daemon.send(*[{"a": 1}] * 3, timestamp=1100.0)) == [1]
+
+
+def test_labels_stamped_today_do_not_expire_a_replay_of_old_events():
+    daemon = clicks_daemon()
+    daemon.send(*events(range(10)))
+    records = daemon.send(*[{"id": number, "label": True} for number in range(10)], timestamp=1.7e9)
+    assert [record["kind"] for record in records] == ["outcome"] * 10
+
+
+def test_with_no_times_nothing_expires_until_there_are_some():
+    daemon = clicks_daemon(window=1)
+    assert expired(daemon.send(*[{"id": number, "a": 1} for number in range(50)])) == []
+    assert daemon.pass_time(1000) == []
+    assert expired(daemon.pass_time(1001)) == list(range(50))
+
+
+@pytest.mark.parametrize("wild", [FAR_FUTURE, 1e300, -1e300, 0])
+@pytest.mark.parametrize("at", [0, 1, 20])
+def test_two_wild_times_expire_nothing_else_and_do_not_live_for_ever(wild, at):
+    times = list(range(1000, 1040))
+    times[at : at + 2] = wild, wild
+    daemon = clicks_daemon()
+    assert set(expired(daemon.send(*events(times)))) <= {at, at + 1}
+    daemon.send(*[{"time": time, "a": 1} for time in range(1040, 1300)])
+    assert sorted(expired(daemon.scores)) == list(range(40))
+
+
+def test_the_clock_comes_back_after_a_burst_from_the_future():
+    daemon = clicks_daemon()
+    daemon.send(*events([*range(50), *[FAR_FUTURE] * 20, *range(50, 700)]))
+    assert set(expired(daemon.scores)) >= set(range(600))
+    assert daemon.engine.open_cases <= 105
+
+
+def test_a_backfill_does_not_turn_back_a_clock_that_many_records_bear_out():
+    daemon = clicks_daemon()
+    daemon.send(*events([10_000 + number / 20 for number in range(1000)]))
+    assert expired(daemon.send(*events(range(900), start=1000))) == []
+
+
+def test_a_sparse_stream_keeps_each_case_for_its_own_window():
+    daemon = clicks_daemon(window=3600)
+    for day in range(20):
+        daemon.send({"id": day, "time": day * 86400, "a": 1})
+        if day % 4 < 2:
+            daemon.send({"id": day, "time": day * 86400 + (3000, 4000)[day % 4], "label": True})
+    daemon.pass_time(21 * 86400)
+    assert sorted(expired(daemon.scores)) == [day for day in range(20) if day % 4]
+    assert daemon.causes == ["late_label"] * 5
+
+
+def test_a_gap_longer_than_the_window_expires_only_what_came_before_it():
+    daemon = clicks_daemon()
+    assert expired(daemon.send(*events([*range(10), *range(160, 260)]))) == list(range(10))
+    assert expired(daemon.pass_time(261)) == [10, 11]
+
+
+def test_an_idle_shard_expires_at_the_rate_of_the_wall_clock():
+    daemon = clicks_daemon()
+    daemon.send({"id": 1, "time": 5000, "a": 1}, now=0.0)
+    assert [now for now in range(1, 200) if daemon.send(now=now, caught_up=[0])] == [100]
+
+
+def test_a_shard_that_may_have_records_to_read_does_not_idle():
+    daemon = clicks_daemon()
+    daemon.send(*events(range(5)), now=0.0)
+    assert daemon.send(now=1000.0) == []
+
+
+def test_an_idle_shard_follows_a_replay_on_its_siblings():
+    daemon = clicks_daemon(window=86400, shards=2)
+    daemon.send(*events(range(5)), now=0.0, shard=1)
+    for second in range(1, 10):
+        daemon.send(*[{"time": second * 86400, "a": 1}] * 3, now=second, caught_up=[1])
+    assert expired(daemon.scores) == list(range(5))
+
+
+def test_an_idle_daemon_seldom_commits_yet_a_restart_keeps_most_of_the_wait():
+    daemon = clicks_daemon(window=1000, stored=True)
+    daemon.send(*events([0, 0, 0]), now=0.0)
+    commits = 0
+    for now in range(1, 900):
+        daemon.send(now=now, caught_up=[0])
+        commits += daemon.last_commit != Commit()
+    assert commits == 900 // 60 - 1
+    daemon.restart()
+    assert [now for now in range(300) if daemon.send(now=now, caught_up=[0])] == [160]

@@ -23,12 +23,13 @@ _EVERY_RECORD = 2**31
 _WORTH_PREFETCHING = 1000  # records
 
 
-def _contains_abort_marker(_records: Any, batch: Any) -> bool:
-    """Defect: the original crashes for good on a transaction marker that compaction has emptied."""
-    return bool(batch.is_control_batch and batch.records_count and next(batch).abort)
+class PartitionRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        """Defect: the original crashes for good on a transaction marker that compaction has emptied."""
+        return bool(batch.records_count and super()._contains_abort_marker(batch))
 
 
-Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+Fetcher.PartitionRecords = PartitionRecords
 
 
 def marked(offsets: Offsets) -> dict[Any, Any]:

@@ -1,0 +1,111 @@
+"""Rate and latency through a real broker, with exactly-once on and three reasons a score.
+
+Both drivers are set against a bare transactional copy loop on the same client, and against the loop that
+people write today. The file holds JSON Lines of `features` and `label`, and is repeated as often as needed.
+"""
+
+import argparse
+import contextlib
+import gzip
+import os
+from pathlib import Path
+from statistics import median
+
+import msgspec
+
+from benchmarks.kafka_meters import idle_cpu_percent, latencies_ms, percentile, running, throughput
+from tests.broker.cluster import Cluster
+from tests.broker.server import Broker
+
+BACKLOG = {"kafka-python": 100_000, "confluent-kafka": 500_000}
+RIVER_BACKLOG = 30_000
+
+
+def events_of(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
+        rows = map(msgspec.json.decode, lines)
+        tails = [
+            msgspec.json.encode({"features": row["features"], "label": row["label"]})[1:] for row in rows
+        ]
+    return lambda number: b'{"id":"%d",%b' % (number, tails[number % len(tails)])
+
+
+def backlog(broker, event, count, partitions):
+    topic = broker.create_topic("events", partitions)
+    broker.produce(topic, map(event, range(count)), key=lambda value: value.split(b'"', 4)[3])
+    return topic
+
+
+def measure_rates(broker, event, arguments):
+    """Contenders take turns, so that a slow spell of the machine falls on all."""
+    source = backlog(broker, event, max(BACKLOG.values()), arguments.partitions)
+    contenders = [("river", "kafka-python")]
+    contenders += [(kind, driver) for driver in arguments.drivers for kind in ("copy", "deciban")]
+    runs = {contender: [] for contender in contenders}
+    for _ in range(arguments.rounds):
+        for kind, driver in contenders:
+            with running(broker, kind, driver, source) as (process, target):
+                count = RIVER_BACKLOG if kind == "river" else BACKLOG[driver]
+                runs[kind, driver].append(throughput(broker, process, target, count))
+    rates = {contender: median(run.rate for run in found) for contender, found in runs.items()}
+    for (kind, driver), found in runs.items():
+        cpu_us = median(run.cpu_us for run in found)
+        print(f"{kind:8} {driver:16} {rates[kind, driver]:8,.0f} events/s {cpu_us:6.1f} us of CPU each")
+    for driver in arguments.drivers:
+        over_river = rates["deciban", driver] / rates["river", "kafka-python"]
+        over_copy = rates["deciban", driver] / rates["copy", driver]
+        print(f"{driver}: {over_river:.2f} of the river loop's rate, {over_copy:.2f} of the copy loop's")
+    return rates
+
+
+def measure_latency(broker, event, driver, rate, arguments):
+    tails = {"copy": [], "deciban": []}
+    for _ in range(arguments.rounds):
+        for kind, found in tails.items():
+            source = broker.create_topic("events", arguments.partitions)
+            with running(broker, kind, driver, source) as (_, target):
+                found.append(percentile(latencies_ms(broker, source, target, event, rate, seconds=5), 99))
+    ours, bare = median(tails["deciban"]), median(tails["copy"])
+    print(f"{driver}: p99 at {rate:,.0f} events/s {ours:.0f} ms, copy loop {bare:.0f} ms: {ours / bare:.2f}")
+
+    source = broker.create_topic("events", arguments.partitions)
+    with running(broker, "deciban", driver, source) as (process, target):
+        lone = median(latencies_ms(broker, source, target, event, rate=3, seconds=3))
+        print(f"{driver}: a lone event {lone:.0f} ms, idle {idle_cpu_percent(process):.1f}% of a core")
+
+
+def measure_memory(broker, event, arguments):
+    source = backlog(broker, event, arguments.memory, arguments.partitions)
+    for driver in arguments.drivers:
+        with running(broker, "deciban", driver, source) as (process, target):
+            run = throughput(broker, process, target, arguments.memory)
+        print(
+            f"{driver}: peak {run.early_mb:.0f} MB in the backlog's first third, {run.late_mb:.0f} MB after"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="example: python -m benchmarks.kafka_speed adult.jsonl.gz"
+    )
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--drivers", nargs="+", choices=BACKLOG, default=list(BACKLOG))
+    parser.add_argument("--partitions", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many")
+    parser.add_argument("--no-latency", action="store_true")
+    parser.add_argument("--memory", type=int, metavar="EVENTS", help="only watch memory, over such a backlog")
+    arguments = parser.parse_args()
+
+    event = events_of(arguments.file)
+    bootstrap = os.environ.get("KAFKA_BOOTSTRAP")
+    with contextlib.nullcontext(Cluster(bootstrap)) if bootstrap else Broker(long_run=True) as broker:
+        if arguments.memory:
+            measure_memory(broker, event, arguments)
+            return
+        rates = measure_rates(broker, event, arguments)
+        for driver in [] if arguments.no_latency else arguments.drivers:
+            measure_latency(broker, event, driver, rates["deciban", driver] / 2, arguments)
+
+
+if __name__ == "__main__":
+    main()

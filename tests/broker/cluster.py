@@ -6,7 +6,7 @@ import time
 import uuid
 
 import msgspec
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, IsolationLevel, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 DEADLINE = 90  # seconds; generous, since it only decides how long a failure takes
@@ -51,13 +51,14 @@ class Cluster:
         except KafkaException:
             return False
 
-    def end_offsets(self, topic):
-        """The high watermark of each partition."""
+    def end_offsets(self, topic, *, stable=False):
+        """Each partition's high watermark, or with `stable` the start of its first open transaction."""
         partitions = self.admin.list_topics(timeout=DEADLINE).topics.get(topic)
         wanted = [TopicPartition(topic, p) for p in sorted(partitions.partitions)] if partitions else []
         if not wanted:
             return []
-        found = self.admin.list_offsets(dict.fromkeys(wanted, OffsetSpec.latest()))
+        isolation = IsolationLevel.READ_COMMITTED if stable else IsolationLevel.READ_UNCOMMITTED
+        found = self.admin.list_offsets(dict.fromkeys(wanted, OffsetSpec.latest()), isolation_level=isolation)
         return [found[partition].result(DEADLINE).offset for partition in wanted]
 
     def producer(self, **settings):
@@ -75,8 +76,8 @@ class Cluster:
             producer.produce(topic, encoded, key and key(value), partition, lambda e, _: errors.append(e))
         assert producer.flush(DEADLINE) == 0 and not any(errors), errors[:1]
 
-    def consumer(self, topic, *, isolation="read_committed", **settings):
-        """A consumer at the start of every partition, in no group."""
+    def consumer(self, topic, *, isolation="read_committed", starts=None, **settings):
+        """A consumer in no group, at the start of every partition or at the offsets in `starts`."""
         defaults = {
             "group.id": "unused",
             "enable.auto.commit": False,
@@ -85,14 +86,14 @@ class Cluster:
             "fetch.wait.max.ms": 50,
             "fetch.queue.backoff.ms": 20,
         }
-        partitions = range(len(wait_until(lambda: self._has_leaders(topic), f"the topic {topic}")))
+        starts = starts or [0] * len(wait_until(lambda: self._has_leaders(topic), f"the topic {topic}"))
         consumer = Consumer(self.client_settings(**defaults | settings))
-        consumer.assign([TopicPartition(topic, partition, 0) for partition in partitions])
+        consumer.assign([TopicPartition(topic, *start) for start in enumerate(starts)])
         return consumer
 
-    def messages(self, topic, *, isolation="read_committed"):
+    def messages(self, topic, **options):
         """Yield all that a topic holds now. Under read_committed it ends at the first open transaction."""
-        consumer = self.consumer(topic, isolation=isolation, **{"enable.partition.eof": True})
+        consumer = self.consumer(topic, **options, **{"enable.partition.eof": True})
         unfinished = {partition.partition for partition in consumer.assignment()}
         try:
             while unfinished:

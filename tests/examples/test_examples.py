@@ -15,7 +15,9 @@ DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
 def with_examples(paths):
-    return [pytest.param(path, id=str(path.relative_to(ROOT))) for path in paths if ">>> " in path.read_text()]
+    return [
+        pytest.param(path, id=str(path.relative_to(ROOT))) for path in paths if ">>> " in path.read_text()
+    ]
 
 
 def run_examples(text, names, path):

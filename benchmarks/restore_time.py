@@ -1,0 +1,111 @@
+"""Seconds from a kill -9 and an immediate restart to the next committed score, with the default timeouts."""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from benchmarks.kafka_runs import report
+from deciban import AgreementClassifier
+from tests.broker.server import Broker
+from tests.faults.checker import probe
+from tests.faults.group import DRIVERS, Group
+from tests.faults.traffic import Feeder, traffic
+
+MODEL_BYTES = 100_000_000
+MODEL_SETTINGS = {"max_values": 20_000_000}
+OPEN_CASES = 1_000_000
+
+
+def small_state(broker, scratch, driver):
+    """Under steady traffic, so that most kills leave a transaction open."""
+    seconds = []
+    with Group(broker, scratch, driver) as group:
+        feeder = Feeder(broker, traffic(seed=0), group.events, None, rate=1000)
+        feeder.start()
+        worker = group.start_together(1)[0]
+        for _ in range(3):
+            time.sleep(3)
+            worker, taken = restart(group, worker)
+            seconds.append(taken)
+        feeder.stop()
+    times = ", ".join(f"{taken:.1f}" for taken in seconds)
+    return report(f"{driver}, small state: scores flow again after {times} s", max(seconds) <= 20)
+
+
+def large_state(broker, scratch, driver, model_file, lessons):
+    sections = {"model": MODEL_SETTINGS, "labels": {"max_open": 2 * OPEN_CASES}}
+    rng = random.Random(0)
+    with Group(broker, scratch, driver, state={"initial_model": str(model_file)}, **sections) as group:
+        broker.produce(group.events, ({"id": n, "features": flight(rng)} for n in range(OPEN_CASES)))
+        labelled = ({"features": flight(rng), "label": rng.random() < 0.2} for _ in range(lessons))
+        broker.produce(group.events, labelled)
+        worker = group.start()
+        group.catch_up(timeout=1800)
+        before = probe(group, {"carrier": "C1"})
+        worker, seconds = restart(group, worker)
+        memory = psutil.Process(worker.process.pid).memory_info().rss
+        print(worker.log, end="")
+
+        assert probe(group, {"carrier": "C1"}) == before, "the restored model differs"
+        broker.produce(group.events, [{"id": n, "label": True} for n in (0, OPEN_CASES - 1)])
+        group.catch_up()
+        assert group.stored_model()._learner.labels == before[0]["model_version"] + 2, "open cases were lost"
+    line = f"{driver}, a {model_file.stat().st_size / 1e6:.0f} MB model, {OPEN_CASES:,} open cases"
+    line += f" and {lessons:,} labels since the start: {seconds:.1f} s, {memory / 1e9:.1f} GB resident"
+    return report(line, seconds <= 60)
+
+
+def restart(group, worker):
+    """The new worker, and how long it took to commit the score of an event that was sent after the kill."""
+    worker.kill()
+    killed = time.monotonic()
+    worker = group.start()
+    group.cluster.produce(group.events, [{"features": {"colour": "red"}}])
+    group.catch_up(timeout=600)
+    return worker, time.monotonic() - killed
+
+
+def flight(rng):
+    sizes = {"carrier": 16, "origin": 3, "dest": 100, "flight": 4000, "tailnum": 4000}
+    categories = {name: f"{name[0].upper()}{rng.randrange(size)}" for name, size in sizes.items()}
+    return categories | {"hour": rng.randrange(24), "distance": rng.randrange(5000), "wind": rng.random()}
+
+
+def make_large_model(path):
+    model, rng, size = AgreementClassifier(**MODEL_SETTINGS), random.Random(0), 0
+    while size < MODEL_BYTES:
+        for _ in range(20_000):
+            tokens = [f"{rng.getrandbits(48):012x}" for _ in range(20)]
+            model.learn_one(flight(rng) | {"tokens": tokens}, rng.random() < 0.2)
+        model.save(path)
+        size = path.stat().st_size
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="example: python -m benchmarks.restore_time large"
+    )
+    parser.add_argument("state", choices=["small", "large"])
+    parser.add_argument("--driver", choices=DRIVERS, help="default: one after the other")
+    parser.add_argument("--lessons", type=int, default=0, help="labels to learn on top of the large model")
+    arguments = parser.parse_args()
+
+    drivers = [arguments.driver] if arguments.driver else DRIVERS
+    with Broker(long_run=True) as broker, tempfile.TemporaryDirectory() as scratch:
+        if arguments.state == "small":
+            results = [small_state(broker, scratch, driver) for driver in drivers]
+        else:
+            make_large_model(model_file := Path(scratch) / "large.model")
+            results = [
+                large_state(broker, scratch, driver, model_file, arguments.lessons) for driver in drivers
+            ]
+    return not all(results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""What can be checked of docker/ without a container engine. .ci/installs runs the image's build commands."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.broker.cluster import unique, wait_until
+from tests.broker.server import free_ports
+from tests.faults.group import DECIBAN
+
+DOCKER = Path(__file__).parents[2] / "docker"
+SERVICES = yaml.safe_load((DOCKER / "compose.yaml").read_text())["services"]
+
+
+def instruction(pattern):
+    """A Dockerfile instruction's arguments. As a JSON list, they run with no shell to swallow signals."""
+    return json.loads(re.search(rf"(?m)^{pattern} (\[.*\])$", (DOCKER / "Dockerfile").read_text())[1])
+
+
+def test_ports_are_published_on_loopback_only():
+    ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
+    assert ports and all(port.startswith("127.0.0.1:") for port in ports)
+
+
+def test_the_images_command_config_feed_and_health_check(broker):
+    events, labels = (broker.create_topic(name, partitions=4) for name in ("events", "labels"))
+    scores = unique("scores")
+    environment = os.environ | {
+        "KAFKA_BOOTSTRAP": broker.bootstrap,
+        "GROUP": unique("group"),
+        "EVENTS_TOPIC": events,
+        "LABELS_TOPIC": labels,
+        "SCORES_TOPIC": scores,
+        "HTTP_PORT": str(free_ports(1)[0]),
+    }
+    source, target, _ = SERVICES["worker-1"]["volumes"][0].split(":")
+    arguments = [DOCKER / source if word == target else word for word in instruction("CMD")]
+    assert instruction("ENTRYPOINT") == ["deciban"]
+
+    def healthy():
+        check = [sys.executable, *instruction(" +CMD")[1:]]
+        return subprocess.run(check, env=environment, capture_output=True).returncode == 0
+
+    assert not healthy()
+    worker = subprocess.Popen([*DECIBAN, *arguments], env=environment)
+    options = ["--events", events, "--labels", labels, "--delay", "0.5"]
+    feed = subprocess.Popen([sys.executable, DOCKER / "feed.py", broker.bootstrap, *options])
+    try:
+        wait_until(healthy, "the health check to pass", interval=0.5)
+        assert {score["kind"] for score in broker.read_json(scores, 300)} == {"score", "outcome"}
+        worker.terminate()
+        assert worker.wait(60) == 0
+    finally:
+        for process in worker, feed:
+            process.kill()
+            process.wait()

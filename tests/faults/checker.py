@@ -1,0 +1,142 @@
+"""What a group should have published and learned, worked out from its input topics alone."""
+
+import json
+import subprocess
+from collections import Counter
+from dataclasses import dataclass, field
+
+import msgspec
+
+from tests.broker.cluster import unique
+from tests.faults.group import DECIBAN, ROOT
+
+
+@dataclass
+class Ledger:
+    """Scores by (kind, id, revision, label), rejects by position, and labels by (colour, label)."""
+
+    scores: Counter = field(default_factory=Counter)
+    rejects: Counter = field(default_factory=Counter)
+    labels: Counter = field(default_factory=Counter)
+
+
+def problems(group):
+    """What is wrong with a group that has caught up and is still running, as {kind of problem: examples}."""
+    inputs = [message for topic in group.inputs for message in group.cluster.messages(topic)]
+    scores = group.cluster.read_json(group.scores)
+    rejects = Counter(map(_reject_position, group.cluster.read_json(group.rejects)))
+    found = {}
+    if group.partitions == 1 and not group.labels:
+        calm_scores, calm_rejects = undisturbed_run(group, inputs)
+        found["differs from an undisturbed run"] = [
+            (ours, calm) for ours, calm in zip(scores, calm_scores, strict=False) if ours != calm
+        ]
+    if group.config["labels"].get("on_expiry") == "negative":  # which cases expire is the clock's business
+        due = Ledger(Counter(map(_identity, calm_scores)), calm_rejects)
+    else:
+        due = by_the_rules(inputs)
+        found["wrong counts"] = _wrong_counts(group.stored_model(), due.labels)
+        if group.partitions == 1:
+            found["wrong model_version"] = list(_wrong_versions(scores))
+        else:
+            found["wrong model_version"] = _lagging_versions(group, due.labels.total())
+    published = Counter(map(_identity, scores))
+    assert due.scores and due.rejects, "the input was too short to check"
+    found["lost"] = list(due.scores - published) + list(due.rejects - rejects)
+    found["doubled or uncalled for"] = list(published - due.scores) + list(rejects - due.rejects)
+    return {kind: examples[:3] for kind, examples in found.items() if examples}
+
+
+def by_the_rules(inputs):
+    """The documented rules, for input in which nothing expires and no label precedes its event."""
+    due, open_cases = Ledger(), {}
+    for message in inputs:
+        try:
+            record = json.loads(message.value() or "null")
+        except ValueError:
+            record = None
+        if not isinstance(record, dict) or not isinstance(record.get("label", False), bool):
+            due.rejects[_position(message)] += 1
+            continue
+        case_id, label, features = record["id"], record.get("label"), record.get("features")
+        revision, known = open_cases.pop(case_id, (-1, {}))
+        if features:
+            revision, known = revision + 1, known | features
+        if label is None:
+            open_cases[case_id] = revision, known
+            due.scores["revision" if revision else "score", case_id, revision, None] += 1
+        else:
+            due.scores["outcome", case_id, revision, label] += 1
+            due.labels[known["colour"], label] += 1
+    return due
+
+
+def undisturbed_run(group, inputs):
+    """The scores and the rejects' positions of a file run, in one go, over the same records."""
+    events, scores, rejects, config = (
+        group.folder / name for name in ("events.jsonl", "scores.jsonl", "rejects.jsonl", "calm.yaml")
+    )
+    events.write_bytes(b"".join((message.value() or b"null") + b"\n" for message in inputs))
+    output = {"file": str(scores), "rejects": str(rejects)}
+    sections = {"input": {"file": str(events)}, "output": output, "labels": group.config["labels"]}
+    config.write_text(json.dumps(sections))
+    run = subprocess.run([*DECIBAN, "run", config], cwd=ROOT, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    decode = msgspec.json.Decoder().decode_lines
+    lines = [reject["offset"] for reject in decode(rejects.read_bytes())]
+    return decode(scores.read_bytes()), Counter(_position(inputs[line - 1]) for line in lines)
+
+
+def probe(group, features):
+    """A score of `features` from the owner of each partition. It changes no model."""
+    cluster, key = group.cluster, unique("probe").encode()
+    starts = cluster.end_offsets(group.scores)
+    for partition in range(group.partitions):
+        cluster.produce(group.events, [{"features": features}], key=lambda _: key, partition=partition)
+    group.catch_up()
+    messages = cluster.messages(group.scores, starts=starts)
+    answers = [json.loads(message.value()) for message in messages if message.key() == key]
+    assert len(answers) == group.partitions
+    return answers
+
+
+def _lagging_versions(group, labels):
+    versions = []
+
+    def all_have_learned():
+        versions[:] = [score["model_version"] for score in probe(group, {"colour": "red"})]
+        return min(versions) >= labels
+
+    try:
+        group.wait(all_have_learned, "every worker to learn every label", timeout=30)
+    except TimeoutError:
+        assert versions
+    return [f"{version}, not {labels}" for version in versions if version != labels]
+
+
+def _wrong_versions(scores):
+    learned = 0
+    for score in scores:
+        if score["model_version"] != learned:
+            yield score, learned
+        learned += score["kind"] == "outcome"
+
+
+def _wrong_counts(model, labels):
+    counted = Counter()
+    for row in model.weights():
+        if row.feature == "colour":
+            counted[row.value, True], counted[row.value, False] = row.positives, row.negatives
+    return [(key, counted[key], labels[key]) for key in counted | labels if counted[key] != labels[key]]
+
+
+def _identity(score):
+    return score["kind"], score["id"], score["revision"], score.get("label")
+
+
+def _position(message):
+    return message.topic(), message.partition(), message.offset()
+
+
+def _reject_position(reject):
+    return reject["source"], reject["partition"], reject["offset"]

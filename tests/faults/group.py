@@ -1,0 +1,159 @@
+"""A consumer group of real daemon processes, with topics of its own."""
+
+import contextlib
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
+
+from deciban import AgreementClassifier
+from tests.broker.cluster import DEADLINE, unique, wait_until
+
+ROOT = Path(__file__).parents[2]
+DECIBAN = [sys.executable, "-m", "deciban"]
+DRIVERS = ("kafka-python", "confluent-kafka")
+
+
+class Worker:
+    def __init__(self, command, log_file):
+        self.log_file = log_file
+        self.doomed = False  # it is meant to die
+        with log_file.open("wb") as log:
+            self.process = subprocess.Popen(
+                command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    @property
+    def log(self):
+        return self.log_file.read_text(errors="replace")
+
+    @property
+    def alive(self):
+        return self.process.poll() is None
+
+    def kill(self):
+        self.doomed = True
+        self.process.kill()
+        self.process.wait()
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def wake(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(DEADLINE) == 0, self.log[-3000:]
+
+
+class Group:
+    """A context manager that leaves no worker behind. `sections` are merged into the config."""
+
+    def __init__(self, cluster, folder, driver, partitions=1, *, labels_topic=False, **sections):
+        self.cluster, self.partitions, self.name = cluster, partitions, unique(driver)
+        self.folder = Path(folder) / self.name
+        self.folder.mkdir()
+        self.events = cluster.create_topic(name=f"{self.name}-events", partitions=partitions)
+        self.labels = None
+        if labels_topic:
+            self.labels = cluster.create_topic(name=f"{self.name}-labels", partitions=partitions)
+        self.inputs = [topic for topic in (self.events, self.labels) if topic]
+        self.scores, self.rejects = f"{self.name}-scores", f"{self.name}-rejects"
+        self.config = {
+            "kafka": {"bootstrap_servers": cluster.bootstrap, "group": self.name, "driver": driver},
+            "input": {"topic": self.events} | ({"labels_topic": self.labels} if labels_topic else {}),
+            "output": {"topic": self.scores, "rejects": self.rejects},
+        }
+        self.config_file = self.folder / "config.yaml"
+        self.configure(**sections)
+        self.workers = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, _type, error, _traceback):
+        for worker in self.running():
+            worker.kill()
+        if error is not None:
+            for worker in self.workers[-4:]:
+                error.add_note(f"--- {worker.log_file}\n{worker.log[-2000:]}")
+
+    def configure(self, **sections):
+        for name, section in sections.items():
+            self.config[name] = self.config.get(name, {}) | section
+        self.config_file.write_text(json.dumps(self.config))
+
+    def start(self, fault=None):
+        """A new worker: the plain command, or with a fault (even "none") the launcher."""
+        command = DECIBAN if fault is None else [sys.executable, "-m", "tests.faults.launcher", fault]
+        worker = Worker([*command, "run", self.config_file], self.folder / f"{len(self.workers)}.log")
+        worker.doomed = fault is not None and fault.startswith("kill")
+        self.workers.append(worker)
+        return worker
+
+    def start_together(self, count):
+        """Start plain workers all at once, and wait until they have shared out the partitions."""
+        workers = [self.start() for _ in range(count)]
+        self.wait(lambda: len(self.shares()) == count and all(self.shares()), "the group to form")
+        self.wait(lambda: len(self.committed()) == self.partitions * len(self.inputs), "the first commits")
+        return workers
+
+    def shares(self):
+        """How many partitions of events each member of the group owns."""
+        members = self.cluster.admin.describe_consumer_groups([self.name])[self.name].result(DEADLINE).members
+        owned = [member.assignment.topic_partitions for member in members]
+        return [sum(partition.topic == self.events for partition in partitions) for partitions in owned]
+
+    def running(self):
+        return [worker for worker in self.workers if worker.alive]
+
+    def wait(self, condition, what, timeout=DEADLINE, interval=0.1):
+        """As `wait_until`, but a worker that fails by itself fails the wait."""
+
+        def checked():
+            for worker in self.workers:
+                allowed = (None, 0, -signal.SIGKILL) if worker.doomed else (None, 0)
+                assert worker.process.poll() in allowed, f"a worker failed:\n{worker.log[-3000:]}"
+            with contextlib.suppress(KafkaException):  # the broker is down
+                return condition()
+
+        return wait_until(checked, f"{what} in {self.name}", timeout, interval)
+
+    def committed(self):
+        """The group's offset for each (topic, partition) that has one."""
+        asked = self.cluster.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self.name)])
+        found = asked[self.name].result(DEADLINE).topic_partitions
+        return {(each.topic, each.partition): each.offset for each in found}
+
+    def catch_up(self, timeout=DEADLINE):
+        """Wait until all that the input holds now is processed, and its output can be read."""
+        ends = {
+            (topic, partition): end
+            for topic in self.inputs
+            for partition, end in enumerate(self.cluster.end_offsets(topic))
+        }
+        self.wait(lambda: _reached(self.committed(), ends), "the end of the input", timeout, interval=0.25)
+        for topic in (self.scores, self.rejects):
+            self._await_markers(topic)
+
+    def _await_markers(self, topic):
+        ends = dict(enumerate(self.cluster.end_offsets(topic)))
+        self.wait(
+            lambda: _reached(dict(enumerate(self.cluster.end_offsets(topic, stable=True))), ends),
+            f"the transactions on {topic} to end",
+        )
+
+    def stored_model(self):
+        path = self.folder / "stored.model"
+        command = [*DECIBAN, "inspect", self.config_file, "--export", path]
+        inspection = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        assert inspection.returncode == 0, inspection.stderr
+        return AgreementClassifier.load(path)
+
+
+def _reached(offsets, ends):
+    return all(offsets.get(partition, 0) >= end for partition, end in ends.items())

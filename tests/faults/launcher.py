@@ -1,0 +1,63 @@
+"""The `deciban` command with a fault planted in its Kafka driver.
+
+    python -m tests.faults.launcher kill:before:commit:3 run config.yaml
+
+A fault is ACTION:WHEN:STEP:N, for the Nth call of that step, or `none`. The step `read` counts only
+reads that return records, so in a group that has state the first two fall within the restore.
+Snapshots are made frequent, so that short runs take many.
+"""
+
+import functools
+import itertools
+import os
+import signal
+import sys
+import time
+
+from deciban import cli
+from deciban.config import load_config
+from deciban_connectors.kafka import journal
+from deciban_connectors.kafka.drivers import load_driver
+
+COMMIT_STEPS = ("begin", "send_offsets", "publish", "append", "flush", "commit")
+COMMITTED = "launcher: committed"
+STRUCK = "launcher: fault"
+ACTIONS = {
+    "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "freeze": lambda: os.kill(os.getpid(), signal.SIGSTOP),
+    "linger": lambda: time.sleep(5),
+}
+
+
+def plant(owner, step, when, nth, action):
+    original, calls = getattr(owner, step), itertools.count(1)
+
+    @functools.wraps(original)
+    def wrapped(*arguments, **keywords):
+        if when == "before" and next(calls) == nth:
+            action()
+        result = original(*arguments, **keywords)
+        if when == "after" and (result or step != "read") and next(calls) == nth:
+            action()
+        return result
+
+    setattr(owner, step, wrapped)
+
+
+def say(text):
+    os.write(sys.stderr.fileno(), f"{text}\n".encode())
+
+
+def main(fault, *command):
+    journal.CASES_FLOOR_BYTES, journal.LESSONS_FLOOR_BYTES = 32 << 10, 128 << 10
+    driver = load_driver(load_config(command[-1]).kafka)
+    plant(driver.writer, "flush", "after", 2, lambda: say(COMMITTED))  # so the first commit is over
+    if fault != "none":
+        action, when, step, nth = fault.split(":")
+        owner = {"read": driver.reader, "trim": driver.admin}.get(step, driver.writer)
+        plant(owner, step, when, int(nth), lambda: (say(f"{STRUCK} {fault}"), ACTIONS[action]()))
+    return cli.main(command)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

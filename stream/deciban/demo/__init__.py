@@ -1,0 +1,1 @@
+"""The daemon's loop on real data, with nothing to set up."""

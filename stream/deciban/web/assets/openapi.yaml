@@ -1,0 +1,141 @@
+openapi: 3.1.0
+info:
+  title: deciban
+  version: "1"
+  description: Scores and weights from one worker's live model. Clients should skip fields that they do not know.
+security: [{}, {bearer: []}, {basic: []}]
+paths:
+  /v1/score:
+    post:
+      operationId: score
+      summary: Score one event or a list. Nothing is learned and no case is opened.
+      requestBody:
+        required: true
+        description: At most 1,000,000 bytes. Events are read by the config's `fields`, like those of the stream.
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - {type: object}
+                - {type: array, items: {type: object}, maxItems: 1000}
+            example: {id: p-1, amount: 250, country: DE}
+      responses:
+        "200":
+          description: A score for an event, or a list of them in the request's order.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/Score"
+                  - {type: array, items: {$ref: "#/components/schemas/Score"}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Refused"}
+  /v1/weights:
+    get:
+      operationId: weights
+      summary: One page of the model's weights.
+      parameters:
+        - name: feature
+          in: query
+          description: Only this feature. Give two for a pair.
+          schema: {type: array, items: {type: string}, maxItems: 2}
+        - name: limit
+          in: query
+          schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}
+        - name: cursor
+          in: query
+          description: The previous page's `next`.
+          schema: {type: string}
+      responses:
+        "200":
+          description: The rows. The model goes on learning while it is read.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [weights, next]
+                properties:
+                  weights: {type: array, items: {$ref: "#/components/schemas/Weight"}}
+                  next: {type: [string, "null"], description: Null on the last page.}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Refused"}
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the worker is making progress.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Ok"}
+        "503": {$ref: "#/components/responses/Refused"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether the worker has restored its state and joined its group.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Ok"}
+        "503": {$ref: "#/components/responses/Refused"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Metrics in Prometheus's text format.
+      responses:
+        "200":
+          description: The metrics.
+          content: {text/plain: {schema: {type: string}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: "`http.token`, where the config sets one."}
+    basic: {type: http, scheme: basic, description: "Any user name, and `http.token` as the password."}
+  responses:
+    Ok:
+      description: All is well.
+      content:
+        application/json:
+          schema: {type: object, required: [status], properties: {status: {const: ok}}}
+    Refused:
+      description: Why not.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: {type: string}
+              cause: {type: string, description: "For an unusable event, its cause as in rejects."}
+  schemas:
+    Feature:
+      description: A name, or the two names of a pair.
+      type: [string, array]
+      items: {type: string}
+    Value:
+      description: A category, token or number, or the two of a pair.
+    Score:
+      type: object
+      required: [id, probability, log_odds, prior, model_version, reasons]
+      properties:
+        id: {type: [string, "null"]}
+        probability: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+        log_odds: {type: number}
+        prior: {type: number, description: The log-odds before any feature.}
+        model_version: {type: integer, description: The labels that this worker had learned.}
+        reasons:
+          description: The strongest, up to the config's `output.reasons`.
+          type: array
+          items:
+            type: object
+            required: [feature, value, log_odds]
+            properties:
+              feature: {$ref: "#/components/schemas/Feature"}
+              value: {$ref: "#/components/schemas/Value"}
+              log_odds: {type: number}
+    Weight:
+      type: object
+      required: [feature, value, positives, negatives, log_odds]
+      properties:
+        feature: {$ref: "#/components/schemas/Feature"}
+        value: {$ref: "#/components/schemas/Value"}
+        positives: {type: number}
+        negatives: {type: number}
+        log_odds: {type: number}

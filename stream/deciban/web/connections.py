@@ -1,0 +1,50 @@
+"""Bounds on clients' connections, which use the same file descriptors as the stream.
+
+aiohttp limits neither their number nor how long a request's headers or a response may take.
+"""
+
+import time
+
+from aiohttp import web
+
+MAX_CONNECTIONS = 256
+REQUEST_SECONDS = 75.0  # longer than the minute for which proxies keep an idle connection
+
+_Connection = web.RequestHandler[web.Request]
+
+
+class Connections:
+    def __init__(self, runner: web.AppRunner) -> None:
+        self._runner = runner
+        self._last_request: dict[_Connection, float] = {}
+
+    @property
+    def _server(self) -> web.Server[web.Request]:
+        assert self._runner.server is not None
+        return self._runner.server
+
+    def accept(self) -> _Connection:
+        """Makes room by closing the idlest, so that slow clients cannot lock out a health check."""
+        connections = self._server.connections
+        if (excess := len(connections) + 1 - MAX_CONNECTIONS) > 0:
+            for connection in sorted(connections, key=self._idle_since)[:excess]:
+                _close(connection)
+        return self._server()
+
+    async def saw_request(self, request: web.Request, _: web.StreamResponse) -> None:
+        self._last_request[request.protocol] = time.monotonic()
+
+    def close_overdue(self) -> None:
+        """Call this about once a second."""
+        self._last_request = {each: self._idle_since(each) for each in self._server.connections}
+        for connection, since in self._last_request.items():
+            if time.monotonic() - since > REQUEST_SECONDS:
+                _close(connection)
+
+    def _idle_since(self, connection: _Connection) -> float:
+        return self._last_request.setdefault(connection, time.monotonic())
+
+
+def _close(connection: _Connection) -> None:
+    if connection.transport is not None:
+        connection.transport.abort()

@@ -1,0 +1,75 @@
+"""`/metrics`. Nothing here takes the engine's lock, so it answers during a restore or a stall."""
+
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from deciban.daemon.engine import Engine
+from deciban.monitor.live import COMMIT_BUCKET_SECONDS, Monitor, View
+from deciban.monitor.quality import Summary
+from deciban.scoring.rejects import CAUSES
+from deciban.scoring.results import COUNTERS
+from deciban_connectors.contract import Status
+
+
+def build_registry(engine: Engine, monitor: Monitor, status: Callable[[], Status]) -> CollectorRegistry:
+    class DaemonCollector(Collector):
+        def collect(self) -> Iterator[Metric]:
+            view = monitor.view()
+            yield from _totals(view)
+            yield from _health(status())
+            yield from _state(engine)
+            if view.recent:
+                yield from _quality(view.recent)
+
+    registry = CollectorRegistry()
+    registry.register(DaemonCollector())
+    ProcessCollector(registry=registry)
+    return registry
+
+
+def _totals(view: View) -> Iterator[Metric]:
+    # Every series starts at zero, or Prometheus would miss its first increase.
+    for name, meaning in COUNTERS.items():
+        yield CounterMetricFamily(f"deciban_{name}", meaning, view.counts.get(name, 0))
+    rejects = CounterMetricFamily("deciban_rejects", "unusable records", labels=["cause"])
+    for cause in CAUSES:
+        rejects.add_metric([cause], view.rejects.get(cause, 0))
+    yield rejects
+    edges = [*map(str, COMMIT_BUCKET_SECONDS), "+Inf"]
+    buckets = list(zip(edges, accumulate(view.commits), strict=True))
+    yield HistogramMetricFamily("deciban_commit_seconds", "time to commit a batch", buckets, view.commit_seconds)
+
+
+def _health(status: Status) -> Iterator[Metric]:
+    yield _gauge("ready", "1 once restored and assigned", status.ready)
+    yield _gauge("healthy", "0 while there is a problem, such as a stalled partition", status.problem is None)
+    yield _gauge("partitions", "input partitions that this worker owns", len(status.shards))
+    if status.lag is not None:
+        yield _gauge("lag_records", "input records not yet processed", status.lag)
+
+
+def _state(engine: Engine) -> Iterator[Metric]:
+    learner = engine.learner
+    yield _gauge("open_cases", "cases and labels that are waiting", engine.open_cases)
+    yield _gauge("sampled_ratio", "share of ids whose cases are kept: 1 within max_open", engine.sampled_share)
+    yield _gauge("model_version", "labels that the model has learned", learner.labels)
+    yield _gauge("model_values", "values that the model holds", learner.size)
+    yield CounterMetricFamily("deciban_model_evictions", "values evicted past max_values", learner.evictions)
+
+
+def _quality(recent: Summary) -> Iterator[Metric]:
+    predicted = sum(each.labels * each.predicted for each in recent.calibration) / recent.labels
+    yield _gauge("recent_labels", "labels behind the other recent_ figures, up to 10,000", recent.labels)
+    yield _gauge("recent_log_loss", "log loss of the published probabilities", recent.log_loss)
+    yield _gauge("recent_base_rate_log_loss", "log loss of the base rate", recent.base_rate_log_loss)
+    yield _gauge("recent_calibration_error", "mean gap between predicted and observed", recent.calibration_error)
+    yield _gauge("recent_predicted_ratio", "mean published probability", predicted)
+    yield _gauge("recent_positive_ratio", "share of labels that were yes", recent.positives / recent.labels)
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"deciban_{name}", meaning, value)

@@ -1,0 +1,84 @@
+"""The HTTP server's life, on a thread of its own."""
+
+import asyncio
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from aiohttp import web
+
+from deciban.config.schema import Http
+from deciban.daemon.engine import Engine
+from deciban.errors import DecibanError
+from deciban.monitor.live import Monitor
+from deciban.web.connections import Connections
+from deciban.web.pacing import PacedSelector
+from deciban.web.routes import Routes
+from deciban_connectors.contract import Status
+
+log = logging.getLogger(__name__)
+
+# aiohttp logs a malformed request with its headers, and one of them may be the token.
+_SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
+_TICK_SECONDS = 1.0
+
+
+@contextmanager
+def serving(settings: Http, engine: Engine, monitor: Monitor, status: Callable[[], Status]) -> Iterator[str]:
+    """Serves while the block runs, and gives the server's URL."""
+    with _listen(settings) as listener:
+        loop, stop = asyncio.SelectorEventLoop(PacedSelector()), asyncio.Event()
+        routes = Routes(settings, engine, monitor, status)
+
+        def serve() -> None:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(_serve(listener, routes, stop))
+
+        thread = threading.Thread(target=serve, name="http")
+        host = f"[{settings.host}]" if ":" in settings.host else settings.host
+        url = f"http://{host}:{listener.getsockname()[1]}/"
+        log.info("serving %s", url)
+        thread.start()
+        try:
+            yield url
+        finally:
+            loop.call_soon_threadsafe(stop.set)
+            thread.join()
+
+
+def _listen(settings: Http) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        address = socket.getaddrinfo(settings.host, settings.port, family, socket.SOCK_STREAM)[0][4]
+    except (OSError, UnicodeError):
+        raise DecibanError(f"http.host must be an address or a known name, with no port: {settings.host}") from None
+    try:
+        return socket.create_server(address, family=family)
+    except OSError as error:
+        raise DecibanError(
+            f"cannot listen on {settings.host} port {settings.port}: {os.strerror(error.errno or 0)}"
+        ) from None
+
+
+async def _serve(listener: socket.socket, routes: Routes, stop: asyncio.Event) -> None:
+    application = routes.application()
+    runner = web.AppRunner(
+        application, access_log=None, logger=_SILENT, auto_decompress=False, shutdown_timeout=1.0
+    )
+    connections = Connections(runner)
+    application.on_response_prepare.append(connections.saw_request)
+    await runner.setup()
+    server = await asyncio.get_running_loop().create_server(connections.accept, sock=listener)
+    try:
+        while not stop.is_set():
+            routes.dashboard.sample()
+            connections.close_overdue()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
+    finally:
+        server.close()
+        await runner.cleanup()
+        routes.close()

@@ -1,9 +1,6 @@
 cimport cython
 from libc cimport math
 
-cpdef double probability(double log_odds) noexcept
-cdef double clip(double value, double limit) noexcept
-
 @cython.final
 cdef class BaseRate:
     cdef public double smoothing, fading, yes, no, rate, per_yes, per_no, log_odds

@@ -4,15 +4,6 @@
 import math
 
 
-def probability(log_odds: float) -> float:
-    """The logistic function, kept strictly between 0 and 1."""
-    return 1.0 / (1.0 + math.exp(-clip(log_odds, 30.0)))
-
-
-def clip(value: float, limit: float) -> float:
-    return max(-limit, min(limit, value))
-
-
 class BaseRate:
     def __init__(self, smoothing: float, half_life: float | None) -> None:
         self.smoothing = smoothing

@@ -1,6 +1,7 @@
 cimport cython
 
-from deciban.model.base_rate cimport BaseRate, clip, probability
+from deciban.model cimport bounds
+from deciban.model.base_rate cimport BaseRate
 from deciban.model.shares cimport Shares, Term
 
 @cython.final

@@ -1,7 +1,8 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
 """The learned terms that belong to no feature: a bias, recent drift, and how far to trust the rest."""
 
-from deciban.model.base_rate import BaseRate, clip, probability
+from deciban.model import bounds
+from deciban.model.base_rate import BaseRate
 from deciban.model.shares import Shares, Term
 
 
@@ -39,9 +40,9 @@ class Common:
         self.lasting_mean += 0.003 * pace * (error - self.lasting_mean)
         self.typical_error += (abs(error) - self.typical_error) / min(base.labels + 2, 1000)
 
-        log_odds = clip(log_odds, 15.0)
-        predicted = probability(self.sharpness * log_odds)
+        log_odds = bounds.clip(log_odds, 15.0)
+        predicted = bounds.probability(self.sharpness * log_odds)
         information = weight * predicted * (1.0 - predicted) * log_odds * log_odds
         self.sharpness_variance = min(0.01, 1.0 / (1.0 / self.sharpness_variance + information) + 1e-6)
-        step = clip(self.sharpness_variance * weight * log_odds * (target - predicted), 0.2)
+        step = bounds.clip(self.sharpness_variance * weight * log_odds * (target - predicted), 0.2)
         self.sharpness = max(0.5, min(3.0, self.sharpness + step))

@@ -64,6 +64,9 @@ class Knots:
     def rank(self) -> float:
         return self._between(self.lower.rank, self.upper.rank)
 
+    def nearest(self, rank: float) -> float:
+        return min(self.knots, key=lambda knot: abs(knot.rank - rank)).position
+
     def _between(self, lower: float, upper: float) -> float:
         return lower + self.fraction * (upper - lower)
 

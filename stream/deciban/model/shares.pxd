@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model.base_rate cimport clip
+from deciban.model cimport bounds
 
 cdef Py_ssize_t CORE
 cdef double PROCESS_NOISE, MAX_LOG_RESTLESSNESS

@@ -8,7 +8,7 @@ quickly. The rest have a variance each, so the cost follows the event and not th
 import math
 from array import array
 
-from deciban.model.base_rate import clip
+from deciban.model import bounds
 
 CORE = 32
 PROCESS_NOISE = 2e-6
@@ -64,7 +64,7 @@ class Shares:
         uncertainty = self._project(terms)
         damping = 1.0 / (1.0 + curvature * uncertainty)
         # The curvature vanishes in a confident mistake, so the step needs a limit of its own.
-        step = clip(error * damping, (abs(log_odds) + 8.0) / (uncertainty + 1e-12))
+        step = bounds.clip(error * damping, (abs(log_odds) + 8.0) / (uncertainty + 1e-12))
         if prompt:
             self._watch_lag(terms, error)
         self._step_core(step, math.sqrt(curvature * damping))

@@ -3,7 +3,7 @@
 
 import math
 
-from deciban.model.base_rate import clip
+from deciban.model import bounds
 
 HORIZON = 5000.0
 STANDARD_LIMIT = 3.0
@@ -17,14 +17,14 @@ class Spread:
         self.deviation = 0.0
 
     def standardise(self, value: float) -> float:
-        return clip((value - self.mean) / self.deviation, STANDARD_LIMIT) if self.deviation else 0.0
+        return bounds.clip((value - self.mean) / self.deviation, STANDARD_LIMIT) if self.deviation else 0.0
 
     def learn(self, value: float) -> None:
         self.seen = min(self.seen + 1.0, HORIZON)
         rate = 1.0 / self.seen
         step = value - self.mean
         if self.deviation:
-            step = clip(step, OUTLIER * self.deviation)
+            step = bounds.clip(step, OUTLIER * self.deviation)
         self.mean += rate * step
         self.deviation = math.sqrt((1.0 - rate) * (self.deviation * self.deviation + rate * step * step))
 

@@ -11,6 +11,11 @@ from typing import Any
 
 MAX_TEXT = 128  # characters; longer text is held as its start and a digest, so memory follows the count
 MAX_NUMBER = 1e150  # its square is still finite
+MAX_WEIGHT = 1e12
+LABELS: dict[Any, bool] = {
+    **dict.fromkeys((1, "1", "1.0", "+1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys((0, -1, "0", "0.0", "-1", "-1.0", "false", "f", "no", "n"), False),
+}
 
 
 def plain_value(name: Any, value: Any) -> Any:
@@ -25,7 +30,15 @@ def plain_value(name: Any, value: Any) -> Any:
 
 def plain_name(name: Any) -> Any:
     name = _unwrapped(name)
-    return plain_text(name) if isinstance(name, str) else name
+    if isinstance(name, str):
+        return plain_text(name)
+    if isinstance(name, tuple):
+        return tuple(map(plain_name, name))
+    if isinstance(name, int):
+        return name if name.bit_length() <= 63 else str(name)
+    if isinstance(name, float) and not math.isnan(name):
+        return name
+    raise TypeError(f"a feature's name is a string, a number or a tuple of them, not {name!r}")
 
 
 def plain_text(text: str) -> str:
@@ -44,6 +57,22 @@ def plain_sign(name: Any, value: Any) -> bool | None:
     if plain is not None and plain not in (1, 0, -1):
         raise ValueError(f"with symmetric=True, {name!r} must be True/False, 1/0 or +1/-1, not {plain!r}")
     return None if plain is None else plain == 1
+
+
+def plain_label(label: Any) -> bool:
+    plain = _unwrapped(label)
+    if isinstance(plain, str | Real) and (
+        answer := LABELS.get(plain.strip().lower() if isinstance(plain, str) else plain)
+    ) is not None:
+        return answer
+    raise ValueError(f"a label is yes or no (True or False, 1, 0 or -1), not {label!r}")
+
+
+def plain_weight(weight: Any) -> float:
+    plain = _unwrapped(weight)
+    if not (isinstance(plain, Real | Decimal) and 0.0 <= float(plain) <= MAX_WEIGHT):
+        raise ValueError(f"w must be a number from 0 to {MAX_WEIGHT:g}, not {weight!r}")
+    return float(plain)
 
 
 def memo_key(name: Any) -> int:

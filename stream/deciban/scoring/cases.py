@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from deciban.model.learner import probability
+from deciban.model.bounds import probability
 from deciban.scoring.closed import DROPPED, EXPIRED_AS_NO, NO, YES
 from deciban.scoring.entries import Case, EarlyLabel, Entry, pack
 from deciban.scoring.events import Event

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from deciban.model.learner import Learner, probability
+from deciban.model.bounds import probability
+from deciban.model.learner import Learner
 from deciban.scoring.entries import Case
 from deciban.scoring.events import Event
 from deciban.scoring.records import Score

@@ -1,0 +1,178 @@
+"""The river estimator."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import msgspec
+import narwhals.stable.v2 as nw
+import numpy as np
+from river import base
+from river.utils import dataframe, pretty
+
+from deciban.model import snapshot
+from deciban.model.bounds import probability
+from deciban.model.learner import Learner
+from deciban.model.reasons import Explanation
+from deciban.model.settings import Settings
+from deciban.model.values import plain_label, plain_weight
+from deciban.model.weights import Weight
+from deciban.saving import write_whole
+
+
+class AgreementClassifier(base.MiniBatchClassifier):
+    """Scores yes-or-no events by counting how each value has gone with the label.
+
+    It takes raw dicts of booleans, strings, numbers and lists of tokens, with no scaler or encoder.
+    None and NaN are missing values, and features may come and go. It is safe to share among threads.
+
+    Parameters
+    ----------
+    symmetric
+        Keep one weight a feature, `ln(agreed / disagreed)`. Values must then be True/False, 1/0 or +1/-1.
+    decorrelate
+        Learn how much each feature's evidence counts, so that features that say the same thing do not count
+        twice. If False, the model is the counts alone: naive Bayes.
+    smoothing
+        Pseudo-counts that draw the evidence of a rare value toward none.
+    half_life
+        The number of labelled events after which a count weighs half. If None, counts never fade.
+    max_values
+        The most values to remember, over all features. Past it the rarest are evicted.
+    pairs
+        Features that are also counted jointly: "auto" to search for them, None, or pairs of names.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from deciban import AgreementClassifier
+    >>> model = AgreementClassifier()
+    >>> loss = evaluate.progressive_val_score(datasets.Phishing(), model, metrics.LogLoss())
+    >>> round(loss.get(), 2)
+    0.21
+
+    >>> explanation = model.explain_one({"empty_server_form_handler": 0.0, "https": 0.0})
+    >>> [reason.feature for reason in explanation.reasons][:2]
+    ['empty_server_form_handler', 'https']
+    """
+
+    def __init__(
+        self,
+        symmetric: bool = False,
+        decorrelate: bool = True,
+        smoothing: float = 2.0,
+        half_life: float | None = None,
+        max_values: int = 1_000_000,
+        pairs: Literal["auto"] | Sequence[Sequence[str | int]] | None = "auto",
+    ) -> None:
+        self.symmetric = symmetric
+        self.decorrelate = decorrelate
+        self.smoothing = smoothing
+        self.half_life = half_life
+        self.max_values = max_values
+        self.pairs = pairs
+        self._learner = Learner(Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__}))
+        self._lock = threading.Lock()
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn from one event, which counts as `w` events. If it is refused, nothing of it is learned."""
+        label = y if type(y) is bool else plain_label(y)
+        weight = w if type(w) is float and w == 1.0 else plain_weight(w)
+        with self._lock:
+            self._learner.learn(x if type(x) is dict else _as_dict(x), label, weight)
+
+    def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        with self._lock:
+            yes = probability(self._learner.score(x if type(x) is dict else _as_dict(x)))
+        return {False: 1.0 - yes, True: yes}
+
+    def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
+        """The score with its reasons, strongest first. The prior and the reasons add up to the log-odds."""
+        with self._lock:
+            log_odds = self._learner.score(_as_dict(x))
+            return Explanation(probability(log_odds), log_odds, self._learner.prior, self._learner.reasons(-1))
+
+    def debug_one(self, x: Mapping[Any, Any], decimals: int = 5) -> str:
+        """The explanation as a table."""
+        explanation = self.explain_one(x)
+        rows = [(reason.feature, reason.value, reason.log_odds) for reason in explanation.reasons]
+        rows += [("(prior)", "", explanation.prior), ("(total)", "", explanation.log_odds)]
+        columns = [[str(row[0]) for row in rows], [str(row[1]) for row in rows]]
+        columns.append([f"{row[2]:+.{decimals}f}" for row in rows])
+        table = pretty.print_table(["Feature", "Value", "Log-odds"], columns)
+        return f"{table}\nProbability: {explanation.probability:.{decimals}f}"
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        """`learn_one` for each row of a pandas or polars frame. If a row is refused, none is learned."""
+        rows, labels = list(_rows(dataframe.into_frame(X))), [plain_label(label) for label in y]
+        weights = [plain_weight(weight) for weight in (w if hasattr(w, "__len__") else [w] * len(rows))]
+        if not len(rows) == len(labels) == len(weights):
+            raise ValueError(f"X has {len(rows)} rows, y has {len(labels)} and w has {len(weights)}")
+        with self._lock:
+            for row in rows:
+                self._learner.check(row)
+            for row, label, weight in zip(rows, labels, weights, strict=True):
+                self._learner.learn(row, label, weight)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A frame of the same library with the columns False and True (in polars, "False" and "True")."""
+        frame = dataframe.into_frame(X)
+        yes = self._probabilities(frame)
+        return dataframe.to_native_frame({False: 1.0 - yes, True: yes}, like=frame)
+
+    def predict_many(self, X: Any) -> Any:
+        frame = dataframe.into_frame(X)
+        return dataframe.to_native_series(self._probabilities(frame) > 0.5, name=None, like=frame)
+
+    def _probabilities(self, frame: nw.DataFrame[Any]) -> Any:
+        with self._lock:
+            return np.array([probability(self._learner.score(row)) for row in _rows(frame)], dtype=float)
+
+    def weights(self) -> list[Weight]:
+        """A row for each feature and value: its counts, and what it adds to the log-odds today."""
+        with self._lock:
+            return list(self._learner.weights())
+
+    @property
+    def evictions(self) -> int:
+        """How many values have been forgotten to stay under `max_values`."""
+        return self._learner.evictions
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file. A failure leaves what was at `path` as it was."""
+        write_whole(Path(path), self._dump())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a model file. One that is damaged, or from a newer release, raises ValueError."""
+        return cls._around(snapshot.load(Path(path).read_bytes()))
+
+    @classmethod
+    def _around(cls, learner: Learner) -> Self:
+        model = cls(**msgspec.structs.asdict(learner.settings))
+        model._learner = learner
+        return model
+
+    def _dump(self) -> bytes:
+        with self._lock:
+            return snapshot.dump(self._learner)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_learner": self._dump(), "_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _learner=snapshot.load(state["_learner"]), _lock=threading.Lock())
+
+
+def _as_dict(x: Mapping[Any, Any]) -> dict[Any, Any]:
+    if not hasattr(x, "items"):
+        raise TypeError(f"an event is a dict of features, not a {type(x).__name__}")
+    return dict(x.items())
+
+
+def _rows(frame: nw.DataFrame[Any]) -> Iterator[dict[Any, Any]]:
+    if not frame.columns:
+        return ({} for _ in range(len(frame)))
+    return frame.iter_rows(named=True)

@@ -1,0 +1,35 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""The inputs of a score as they stood, kept for a label that comes late.
+
+Little-endian: the labels learned by then (8 bytes), the terms' keys (4 each), their inputs (4 each).
+"""
+
+import struct
+from typing import Any
+
+from deciban.model.shares import Term
+
+
+def write(labels: int, terms: list[Term]) -> bytes:
+    keys: list[Any] = []
+    inputs: list[Any] = []
+    for term in terms:
+        if term.key and term.input:
+            keys.append(term.key)
+            inputs.append(term.input)
+    return struct.pack(f"<Q{len(keys)}I{len(keys)}f", labels, *keys, *inputs)
+
+
+def recall(memo: bytes, labels: int, terms: list[Term]) -> bool:
+    """Put the terms' inputs back as they stood. False if nothing has been learned since."""
+    count = len(memo) // 8 - 1
+    fields = struct.unpack(f"<Q{count}I{count}f", memo)
+    if fields[0] == labels:
+        return False
+    inputs = dict(zip(fields[1 : count + 1], fields[count + 1 :], strict=True))
+    # Evidence from a model less than half this one's age says little of how far to trust today's.
+    outgrown = 2 * fields[0] < labels
+    for term in terms:
+        if term.key and (term.key <= 3 or not outgrown):  # 1 to 3 are the drift terms
+            term.input = inputs.get(term.key, 0.0)
+    return True

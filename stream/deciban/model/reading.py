@@ -1,0 +1,93 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""The event in hand: users' raw values, put into the features that know them."""
+
+from operator import attrgetter
+from typing import Any
+
+from deciban.model.feature import Feature
+from deciban.model.values import MAX_NUMBER, plain_name, plain_sign, plain_value
+
+LARGEST = MAX_NUMBER
+_by_order = attrgetter("order")
+
+
+class Reading:
+    """Changes nothing that is learned, so an event that it refuses leaves no trace."""
+
+    def __init__(self, features: dict[Any, Feature], symmetric: bool, named_pairs: tuple[Any, ...]) -> None:
+        self.features = features
+        self.symmetric = symmetric
+        self.named_pairs = named_pairs
+        self.event = 0
+        self.present: list[Feature] = []  # in their own order
+        self.unknown: dict[Any, Any] = {}  # name: plain value
+        self.changed = False  # whether it may score differently from the event before
+        self._found: list[Feature] = []
+
+    def read(self, x: dict[Any, Any]) -> None:
+        self.event += 1
+        self.changed = False
+        self._found = []
+        if self.unknown:
+            self.unknown = {}
+        for name, value in x.items():
+            feature = self.features.get(name)
+            if feature is None or self.symmetric or not self._take_usual(feature, value):
+                plain = plain_sign(name, value) if self.symmetric else plain_value(name, value)
+                self._take(name if feature is not None else plain_name(name), plain)
+        for pair in self.named_pairs:
+            self._take(pair, self._joint_value(x, pair))
+        self._put_in_order()
+
+    def _take_usual(self, feature: Feature, value: Any) -> bool:
+        """The short way, for a value that is plain already."""
+        if type(value) is float or (type(value) is int and -1_000_000_000 < value < 1_000_000_000):
+            number = value
+            if not abs(number) <= LARGEST:
+                return False
+            self.changed |= feature.hold_number(value, number)
+        elif type(value) is str or type(value) is bool:
+            cell = feature.cells.get(value)
+            if cell is None:
+                return False
+            self.changed |= feature.hold_category(value, cell)
+        else:
+            return False
+        self._note(feature)
+        return True
+
+    def _take(self, name: Any, plain: Any) -> None:
+        if plain is None:
+            return
+        feature = self.features.get(name)
+        if feature is None:
+            self.unknown[name] = plain
+        else:
+            feature.hold(plain, self.symmetric)
+            self.changed = True
+            self._note(feature)
+
+    def _note(self, feature: Feature) -> None:
+        if feature.event != self.event:
+            feature.event = self.event
+            self._found.append(feature)
+
+    def _joint_value(self, x: dict[Any, Any], pair: tuple[Any, Any]) -> Any:
+        """Two categories make one. A pair with a number in it has a grid instead."""
+        plain = plain_sign if self.symmetric else plain_value
+        first, second = plain(pair[0], x.get(pair[0])), plain(pair[1], x.get(pair[1]))
+        if isinstance(first, list) or isinstance(second, list):
+            raise ValueError(f"the pair {pair!r} holds a list: only categories and numbers can be paired")
+        if not (isinstance(first, (str, bool)) and isinstance(second, (str, bool))):
+            return None
+        return first == second if self.symmetric else (first, second)
+
+    def _put_in_order(self) -> None:
+        same = len(self._found) == len(self.present)
+        if same:
+            for feature in self.present:
+                same &= feature.event == self.event
+        if not same:
+            self._found.sort(key=_by_order)
+            self.present = self._found
+            self.changed = True

@@ -19,7 +19,7 @@ cdef class Shares:
     cdef public double trend, trend_squares, log_restlessness
     cdef double[::1] _gain
 
-    cdef void admit(self, Term term)
+    cpdef void admit(self, Term term)
     cpdef void release(self, Term term)
     cdef void _seat(self, Term term, Py_ssize_t slot)
     @cython.locals(term=Term)

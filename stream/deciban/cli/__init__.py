@@ -1,19 +1,17 @@
 """The `deciban` command."""
 
 import argparse
-import importlib
-import importlib.util
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+from deciban.cli import demo, evaluate, inspect, run
 from deciban.cli.terminal import printable
 from deciban.errors import DecibanError
 from deciban_connectors.contract import ConnectorError
 
-_COMMANDS = ("demo", "run", "evaluate", "inspect")
 _EXAMPLES = """\
 examples:
   deciban demo --serve
@@ -78,9 +76,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.set_defaults(handler=lambda _: parser.print_help())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for command in _COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{command}"):
-            importlib.import_module(f"{__name__}.{command}").add_parser(subparsers)
+    for command in demo, run, evaluate, inspect:
+        command.add_parser(subparsers)
     return parser
 
 

@@ -25,7 +25,7 @@ def check_access(settings: Http, request: web.Request) -> None:
                 {"WWW-Authenticate": 'Basic realm="deciban: any user name, and http.token as the password"'},
             )
     elif not settings.allow_unauthenticated and not is_loopback(_host_name(request)):
-        # Any web site can point its own name at 127.0.0.1, and so read this server through a visitor's browser.
+        # Any web site can point its name at 127.0.0.1, and so read this server through a visitor's browser.
         raise Refusal(403, "the Host header is not a loopback name: set http.token to serve other names")
 
 

@@ -15,7 +15,7 @@ class Activity:
         self._samples.append((time.monotonic(), events, lag))
 
     def rates(self) -> list[float]:
-        """Events a second, oldest first. Each spans a few samples, since events are counted a batch at a time."""
+        """Events a second, oldest first. Each spans a few samples, as events are counted by the batch."""
         samples = list(self._samples)
         spans = [(samples[max(0, end - _SMOOTHING_SAMPLES)], samples[end]) for end in range(1, len(samples))]
         return [(events - earlier) / (now - then) for (then, earlier, _), (now, events, _) in spans]

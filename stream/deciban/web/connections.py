@@ -10,20 +10,18 @@ from aiohttp import web
 MAX_CONNECTIONS = 256
 REQUEST_SECONDS = 75.0  # longer than the minute for which proxies keep an idle connection
 
-_Connection = web.RequestHandler[web.Request]
-
 
 class Connections:
     def __init__(self, runner: web.AppRunner) -> None:
         self._runner = runner
-        self._last_request: dict[_Connection, float] = {}
+        self._last_request: dict[web.RequestHandler, float] = {}
 
     @property
-    def _server(self) -> web.Server[web.Request]:
+    def _server(self) -> web.Server:
         assert self._runner.server is not None
         return self._runner.server
 
-    def accept(self) -> _Connection:
+    def accept(self) -> web.RequestHandler:
         """Makes room by closing the idlest, so that slow clients cannot lock out a health check."""
         connections = self._server.connections
         if (excess := len(connections) + 1 - MAX_CONNECTIONS) > 0:
@@ -41,10 +39,10 @@ class Connections:
             if time.monotonic() - since > REQUEST_SECONDS:
                 _close(connection)
 
-    def _idle_since(self, connection: _Connection) -> float:
+    def _idle_since(self, connection: web.RequestHandler) -> float:
         return self._last_request.setdefault(connection, time.monotonic())
 
 
-def _close(connection: _Connection) -> None:
+def _close(connection: web.RequestHandler) -> None:
     if connection.transport is not None:
         connection.transport.abort()

@@ -41,7 +41,9 @@ def _totals(view: View) -> Iterator[Metric]:
     yield rejects
     edges = [*map(str, COMMIT_BUCKET_SECONDS), "+Inf"]
     buckets = list(zip(edges, accumulate(view.commits), strict=True))
-    yield HistogramMetricFamily("deciban_commit_seconds", "time to commit a batch", buckets, view.commit_seconds)
+    yield HistogramMetricFamily(
+        "deciban_commit_seconds", "time to commit a batch", buckets, view.commit_seconds
+    )
 
 
 def _health(status: Status) -> Iterator[Metric]:
@@ -55,7 +57,9 @@ def _health(status: Status) -> Iterator[Metric]:
 def _state(engine: Engine) -> Iterator[Metric]:
     learner = engine.learner
     yield _gauge("open_cases", "cases and labels that are waiting", engine.open_cases)
-    yield _gauge("sampled_ratio", "share of ids whose cases are kept: 1 within max_open", engine.sampled_share)
+    yield _gauge(
+        "sampled_ratio", "share of ids whose cases are kept: 1 within max_open", engine.sampled_share
+    )
     yield _gauge("model_version", "labels that the model has learned", learner.labels)
     yield _gauge("model_values", "values that the model holds", learner.size)
     yield CounterMetricFamily("deciban_model_evictions", "values evicted past max_values", learner.evictions)
@@ -66,7 +70,9 @@ def _quality(recent: Summary) -> Iterator[Metric]:
     yield _gauge("recent_labels", "labels behind the other recent_ figures, up to 10,000", recent.labels)
     yield _gauge("recent_log_loss", "log loss of the published probabilities", recent.log_loss)
     yield _gauge("recent_base_rate_log_loss", "log loss of the base rate", recent.base_rate_log_loss)
-    yield _gauge("recent_calibration_error", "mean gap between predicted and observed", recent.calibration_error)
+    yield _gauge(
+        "recent_calibration_error", "mean gap between predicted and observed", recent.calibration_error
+    )
     yield _gauge("recent_predicted_ratio", "mean published probability", predicted)
     yield _gauge("recent_positive_ratio", "share of labels that were yes", recent.positives / recent.labels)
 

@@ -24,7 +24,11 @@ def render_page(report: Any = None) -> bytes:
     )
     # With no "<" left in it, users' text cannot end the script element that holds it.
     data = msgspec.json.encode(report).decode().replace("<", "\\u003c")
-    return Template(asset("page.html")).substitute(policy=policy, style=style, script=script, report=data).encode()
+    return (
+        Template(asset("page.html"))
+        .substitute(policy=policy, style=style, script=script, report=data)
+        .encode()
+    )
 
 
 def _hash(source: str) -> str:

@@ -14,13 +14,14 @@ from deciban.config.schema import Http
 from deciban.daemon.engine import Engine
 from deciban.monitor.live import Monitor
 from deciban.scoring.limits import MAX_RECORD_BYTES
-from deciban.web import score_request, weights_request
+from deciban.web import score_request
 from deciban.web.access import check_access
 from deciban.web.dashboard import Dashboard
 from deciban.web.metrics import build_registry
 from deciban.web.page import asset, render_page
 from deciban.web.refusal import Refusal, unavailable
 from deciban.web.turns import Turns
+from deciban.web.weights_request import WeightPages, requested_feature
 from deciban_connectors.contract import Status
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,9 @@ _HEADERS = {
 
 
 class Routes:
-    def __init__(self, settings: Http, engine: Engine, monitor: Monitor, status: Callable[[], Status]) -> None:
+    def __init__(
+        self, settings: Http, engine: Engine, monitor: Monitor, status: Callable[[], Status]
+    ) -> None:
         self._settings = settings
         self._engine = engine
         self._status = status
@@ -44,7 +47,8 @@ class Routes:
         self._registry = build_registry(engine, monitor, status)
         self._page = render_page()
         self._openapi = yaml.safe_load(asset("openapi.yaml"))
-        self.dashboard = Dashboard(engine, monitor, status, self._turns)
+        self._dashboard = Dashboard(engine, monitor, status, self._turns)
+        self._weight_pages = WeightPages(engine, self._turns)
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard], client_max_size=MAX_RECORD_BYTES + 1)
@@ -63,6 +67,11 @@ class Routes:
         )
         return application
 
+    def tick(self) -> None:
+        """Call this about once a second."""
+        self._dashboard.sample()
+        self._weight_pages.forget_old_cursors()
+
     def close(self) -> None:
         self._turns.close()
 
@@ -76,7 +85,9 @@ class Routes:
             response = _json(refusal.body, refusal.status, refusal.headers)
         except web.HTTPException as error:
             allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
-            response = _json({"error": f"{error.reason}: /openapi.json lists the routes"}, error.status, allowed)
+            response = _json(
+                {"error": f"{error.reason}: /openapi.json lists the routes"}, error.status, allowed
+            )
         except Exception:
             log.exception("%s %s failed", request.method, request.path)
             response = _json({"error": "internal error: see the daemon's log"}, 500)
@@ -91,7 +102,7 @@ class Routes:
 
     async def _weights(self, request: web.Request) -> web.Response:
         self._require_ready()
-        return _json(await weights_request.page(request, self._engine, self._turns))
+        return _json(await self._weight_pages.page(request))
 
     async def _describe(self, _: web.Request) -> web.Response:
         return _json(self._openapi)
@@ -106,19 +117,21 @@ class Routes:
         return _json({"status": "ok"})
 
     async def _metrics(self, _: web.Request) -> web.Response:
-        return web.Response(body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        return web.Response(
+            body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
+        )
 
     async def _show_page(self, _: web.Request) -> web.Response:
         return web.Response(body=self._page, content_type="text/html", charset="utf-8")
 
     async def _overview(self, _: web.Request) -> web.Response:
-        return _json(await self.dashboard.overview())
+        return _json(await self._dashboard.overview())
 
     async def _feature(self, request: web.Request) -> web.Response:
-        feature = weights_request.requested_feature(request)
+        feature = requested_feature(request)
         if feature is None:
             raise Refusal(400, "feature is required")
-        return _json(await self.dashboard.feature(feature))
+        return _json(await self._dashboard.feature(feature, request.query.get("kind", "")))
 
     def _require_ready(self) -> None:
         if not self._status().ready:

@@ -54,7 +54,9 @@ def _listen(settings: Http) -> socket.socket:
     try:
         address = socket.getaddrinfo(settings.host, settings.port, family, socket.SOCK_STREAM)[0][4]
     except (OSError, UnicodeError):
-        raise DecibanError(f"http.host must be an address or a known name, with no port: {settings.host}") from None
+        raise DecibanError(
+            f"http.host must be an address or a known name, with no port: {settings.host}"
+        ) from None
     try:
         return socket.create_server(address, family=family)
     except OSError as error:
@@ -74,7 +76,7 @@ async def _serve(listener: socket.socket, routes: Routes, stop: asyncio.Event) -
     server = await asyncio.get_running_loop().create_server(connections.accept, sock=listener)
     try:
         while not stop.is_set():
-            routes.dashboard.sample()
+            routes.tick()
             connections.close_overdue()
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), _TICK_SECONDS)

@@ -12,7 +12,7 @@ from deciban.web.refusal import unavailable
 
 MAX_WAITING = 64
 WAIT_SECONDS = 5.0
-_SLICE_SECONDS = 0.005
+_TURN_SECONDS = 0.005
 
 T = TypeVar("T")
 
@@ -24,34 +24,37 @@ class Turns:
         self._pacer = Pacer()
         self._waiting = 0
 
-    async def collect(self, steps: Iterator[T]) -> list[T]:
-        """Runs a generator. Each step holds the engine's lock, and between two steps the model may learn."""
+    async def collect(self, steps: Iterator[T], patience: float | None = None) -> list[T]:
+        """Runs a generator. Each step holds the engine's lock, and between two steps the model may learn.
+
+        A long job goes to the back of the queue after each turn, and waits `patience` seconds for the next.
+        """
         if self._waiting >= MAX_WAITING:
             raise unavailable(f"{MAX_WAITING} requests are already waiting for the model")
         self._waiting += 1
         try:
-            deadline = time.monotonic() + WAIT_SECONDS
-            return await asyncio.wrap_future(self._thread.submit(self._collect, steps, deadline))
+            results: list[T] = []
+            while True:
+                deadline = time.monotonic() + (patience or WAIT_SECONDS)
+                if await asyncio.wrap_future(self._thread.submit(self._take_turn, steps, results, deadline)):
+                    return results
         finally:
             self._waiting -= 1
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _collect(self, steps: Iterator[T], deadline: float) -> list[T]:
-        results = []
-        while True:
-            self._pacer.rest()
-            time_left = deadline - time.monotonic()
-            if time_left <= 0 or not self._lock.acquire(timeout=time_left):
-                raise unavailable(f"the model was busy for {WAIT_SECONDS:g} seconds")
-            try:
-                slice_end = time.monotonic() + _SLICE_SECONDS
-                for result in steps:
-                    results.append(result)
-                    if time.monotonic() > slice_end:
-                        break
-                else:
-                    return results
-            finally:
-                self._lock.release()
+    def _take_turn(self, steps: Iterator[T], results: list[T], deadline: float) -> bool:
+        """Whether the steps are over."""
+        self._pacer.rest()
+        if not self._lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
+            raise unavailable("the model is busy")
+        try:
+            end = time.monotonic() + _TURN_SECONDS
+            for result in steps:
+                results.append(result)
+                if time.monotonic() > end:
+                    return False
+            return True
+        finally:
+            self._lock.release()

@@ -1,38 +1,44 @@
 // What has it learned?
 
+const keyOf = (row) => JSON.stringify(row?.feature);
+
 function featureList({ features, total, selected }, select) {
   if (!features.length) return empty("Nothing learned yet.");
   const strongest = features[0].strength || 1;
-  const rows = features.map(({ feature, strength }) => {
-    const key = JSON.stringify(feature);
-    const row = html(
+  const rows = features.map((row) => {
+    const { feature, strength } = row;
+    const key = keyOf(row);
+    const button = html(
       "button",
       { class: "bar-row", "aria-pressed": key === selected, "data-key": key },
       userText(nameOf(feature)),
       bar(0, strength / strongest, "model"),
       html("span", { class: "number" }, strength.toFixed(2)),
     );
-    row.addEventListener("click", () => select(key));
-    return row;
+    button.addEventListener("click", () => select(row));
+    return button;
   });
   const more = total > features.length ? caption(`The strongest ${features.length} of ${whole(total)}.`) : null;
   return [html("div", { class: "bars", tabindex: -1 }, rows), more];
 }
 
-function featureWeights(detail, width) {
+function featureWeights({ detail, symmetric }, width) {
   if (!detail || !(detail.curve.length || detail.values.length)) return empty("No weights yet.");
   const among = `${detail.complete ? "" : "the first "}${whole(detail.values_read)}`;
   const cut = !detail.complete || detail.values_read > detail.values.length;
   return [
     detail.curve.length ? weightCurve(detail.curve, width) : null,
-    detail.values.length ? weightBars(detail.values) : null,
+    detail.values.length ? weightBars(detail.values, symmetric) : null,
     cut && detail.values.length ? caption(`The ${detail.values.length} most telling of ${among} values.`) : null,
   ];
 }
 
-const support = (row) => `${compact(Math.round(row.positives))} yes, ${compact(Math.round(row.negatives))} no`;
+function support(row, symmetric = false) {
+  const [yes, no] = [row.positives, row.negatives].map((number) => compact(Math.round(number)));
+  return symmetric ? `${yes} agreed, ${no} not` : `${yes} yes, ${no} no`;
+}
 
-function weightBars(rows) {
+function weightBars(rows, symmetric) {
   const low = Math.min(0, ...rows.map((row) => row.log_odds));
   const span = Math.max(0, ...rows.map((row) => row.log_odds)) - low || 1;
   const line = (row) =>
@@ -42,7 +48,7 @@ function weightBars(rows) {
       userText(valueOf(row.value)),
       bar(-low / span, (row.log_odds - low) / span, toneOf(row.log_odds)),
       html("span", { class: "number" }, signed(row.log_odds)),
-      html("span", { class: "number support" }, support(row)),
+      html("span", { class: "number support" }, support(row, symmetric)),
     );
   return html("div", { class: "bars" }, rows.map(line));
 }

@@ -5,28 +5,26 @@ const TIMEOUT_MS = 10000;
 
 let overview = JSON.parse(byId("report").textContent);
 const isReport = overview !== null;
-let picked = null; // a feature, as JSON; until the reader picks one, the strongest
+let picked = null; // a row of the features; until the reader picks one, the strongest
 let detail = null;
 let connected = true;
 
-function selectedFeature() {
-  const strongest = overview.model.features[0];
-  return picked ?? (strongest ? JSON.stringify(strongest.feature) : null);
-}
+const selectedRow = () => picked ?? overview.model.features[0];
 
-async function select(key) {
-  picked = key;
+async function select(row) {
+  picked = row;
   await loadDetail().catch(() => (detail = null));
   render();
 }
 
 async function loadDetail() {
-  const key = selectedFeature();
-  if (key === null) return;
+  const row = selectedRow();
+  if (!row) return;
+  const query = new URLSearchParams([...[row.feature].flat().map((name) => ["feature", name]), ["kind", row.kind]]);
   const loaded = isReport
-    ? overview.report.details.find(({ feature }) => JSON.stringify(feature) === key)
-    : await get(`page/feature?${new URLSearchParams(JSON.parse(`[${key}]`).flat().map((name) => ["feature", name]))}`);
-  if (key === selectedFeature()) detail = loaded;
+    ? overview.report.details.find((each) => keyOf(each) === keyOf(row))
+    : await get(`page/feature?${query}`);
+  if (keyOf(row) === keyOf(selectedRow())) detail = loaded;
 }
 
 async function get(path) {
@@ -60,10 +58,10 @@ function render() {
   byId("tiles").replaceChildren(...(isReport ? reportTiles(overview) : liveTiles(overview)));
   draw("loss", { history, live: !isReport }, lossPlot);
   draw("calibration", quality, calibrationPlot);
-  const list = { features: model.features, total: model.feature_count, selected: selectedFeature() };
+  const list = { features: model.features, total: model.feature_count, selected: keyOf(selectedRow()) };
   draw("features", list, (data) => featureList(data, select));
   byId("feature-name").textContent = detail ? `Weights of ${nameOf(detail.feature)}` : "Weights by value";
-  draw("feature", detail, featureWeights);
+  draw("feature", { detail, symmetric: model.symmetric }, featureWeights);
   draw("duplicates", model.duplicates, duplicateList);
   if (isReport) draw("thresholds", overview.report.thresholds, thresholdTable);
   else if (!byId("scores").matches(":hover") || !byId("scores").querySelector("table")) {

@@ -32,7 +32,7 @@ function liveTiles({ live, counts, rejects, quality, model }) {
     quality
       ? tile("Calibration error", percent(quality.calibration_error), `last ${whole(quality.labels)} labels`)
       : tile("Calibration error", "–", "no labels yet"),
-    tile("Labels learned", count(model.labels), `${count(model.open_cases)} cases open`),
+    tile("Labels learned", count(model.labels), `${count(live.open_cases)} cases open`),
     tile("Rejected", count(rejected), rejected ? `mostly ${wordsOf(causes[0][0])}` : "no bad records", { tone: rejected ? "warn" : "" }),
   ];
 }

@@ -4,6 +4,7 @@ import pytest
 
 from deciban.config import load_config
 from deciban.config.schema import Config, Http, Input, Labels, Output
+from deciban.model.settings import Settings
 
 FILES = "input: {file: in.jsonl}\noutput: {file: out.jsonl}\n"
 TOPICS = "kafka: {bootstrap_servers: 'a:1'}\ninput: {topic: events}\noutput: {topic: scores}\n"
@@ -57,6 +58,14 @@ def test_switches(load, text, value):
     assert load(f"{FILES}labels: {{implied: {text}}}").labels.implied is value
 
 
+@pytest.mark.parametrize(
+    ("text", "pairs"),
+    [("auto", "auto"), ("null", None), ("[]", ()), ("[[a, b], [1, no]]", (("a", "b"), ("1", "no")))],
+)
+def test_pairs_name_fields_which_are_always_text(load, text, pairs):
+    assert load(f"{FILES}model: {{pairs: {text}}}").model.pairs == pairs
+
+
 def test_one_value_stands_for_a_list_of_one(load):
     fields = load(FILES + 'fields: {ignore: name, positive: fraud, categorical: "city, state"}').fields
     assert (fields.ignore, fields.positive, fields.categorical) == (("name",), ("fraud",), ("city, state",))
@@ -85,7 +94,7 @@ def test_variables_expand_in_values_of_every_type(load, monkeypatch):
     assert config.http == Http(port=9000)
     assert config.labels == Labels(window=7200, implied=True)
     assert config.fields.id == "${PORT} costs $5"
-    assert config.model == {"half_life": 9000}
+    assert config.model == Settings(half_life=9000)
 
 
 @pytest.mark.parametrize("value", ['x"}\nhttp: {port: 1}', "[a]", "a: b # c", "${HOME}", "null", "007", "*a"])

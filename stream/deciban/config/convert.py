@@ -13,15 +13,10 @@ from deciban.config.variables import expand
 
 _NULLS = ("null", "Null", "NULL", "~")
 _SECRET_KEY = re.compile(r"password|token|secret|key|sasl|options")
-_ANY = inspect.AnyType()
-_ANY_SECTION = inspect.DictType(inspect.StrType(), _ANY)
-_ANY_LIST = inspect.VarTupleType(_ANY)
 
 
 def convert(node: Node, kind: inspect.Type, key: str = "") -> Any:
     options = kind.types if isinstance(kind, inspect.UnionType) else (kind,)
-    if kind == _ANY:
-        options = (_ANY_SECTION, _ANY_LIST, _ANY, inspect.NoneType())
     if isinstance(node.value, str):
         return _convert_text(node, node.value, options, key)
     for option in map(_bare, options):
@@ -70,9 +65,9 @@ def _convert_text(node: Node, written: str, options: tuple[inspect.Type, ...], k
     if text == "" or (written in _NULLS and not node.quoted):
         return _convert_nothing(node, options, key)
     scalars = [_bare(option) for option in options]
-    if _ANY in scalars or {inspect.StrType, inspect.IntType} <= set(map(type, scalars)):
+    if {inspect.StrType, inspect.FloatType} <= set(map(type, scalars)):
         return text if node.quoted and text == written else read_untyped(text)
-    for option in sorted(options, key=lambda option: isinstance(option, inspect.StrType)):
+    for option in sorted(options, key=lambda option: not isinstance(option, inspect.StrType)):
         if (value := read_scalar(text, option)) is not None:
             return value
     for option in scalars:
@@ -92,7 +87,7 @@ def _convert_nothing(node: Node, options: tuple[inspect.Type, ...], key: str) ->
     kinds = [_bare(option) for option in options]
     optional = inspect.NoneType() in kinds
     if optional and (node.value in _NULLS or not any(isinstance(kind, inspect.StructType) for kind in kinds)):
-        return "" if _ANY in kinds and node.quoted else None
+        return None
     for kind in kinds:
         if isinstance(kind, inspect.StructType | inspect.DictType):
             return convert(Node({}, node.line), kind, key)

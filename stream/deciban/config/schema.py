@@ -1,9 +1,10 @@
 """Every config key, with its type and default."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from deciban.model.settings import Settings
 from deciban_connectors.kafka.settings import KafkaSettings
 
 Duration = Annotated[float, Meta(gt=0, extra={"duration": True})]  # written as "7d", held as seconds
@@ -70,5 +71,5 @@ class Config(Section, frozen=True):
     state: State = field(default_factory=State)
     fields: Fields = field(default_factory=Fields)
     labels: Labels = field(default_factory=Labels)
-    model: dict[str, Any] = {}  # AgreementClassifier's arguments
+    model: Settings = field(default_factory=Settings)  # AgreementClassifier's arguments
     http: Http | None = None

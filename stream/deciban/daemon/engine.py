@@ -11,7 +11,6 @@ from deciban.daemon import stored_model
 from deciban.daemon.idle import IdleShards
 from deciban.daemon.weights import WeightsFeed
 from deciban.model.learner import Learner
-from deciban.model.settings import Settings
 from deciban.scoring import journal
 from deciban.scoring.events import EventReader
 from deciban.scoring.judge import Judge
@@ -39,7 +38,7 @@ class Engine:
         self._config = config
         self._check_fit = check_fit
         self._stored = bool(config.input.topic or config.state.dir)
-        self._judge = Judge(Learner(Settings(**config.model)), config.output.reasons, self._stored)
+        self._judge = Judge(Learner(config.model), config.output.reasons, self._stored)
         self._scorer = Scorer(config, self._judge, source_name)
         self._times = EventReader(config.fields)
         self._idle = IdleShards()
@@ -99,7 +98,7 @@ class Engine:
         elif self._check_fit:
             learner = stored_model.starting_model(self._config)
         else:
-            learner = Learner(Settings(**self._config.model))
+            learner = Learner(self._config.model)
         with self.lock:
             self._judge.learner = learner
 

@@ -10,7 +10,6 @@ from deciban.envelope import Format
 from deciban.errors import StoredDataError
 from deciban.model import snapshot
 from deciban.model.learner import Learner
-from deciban.model.settings import Settings
 from deciban.scoring.paths import covers
 from deciban.scoring.private import Privacy, is_hash
 
@@ -26,7 +25,7 @@ class _StoredModel(Struct, array_like=True):
 def starting_model(config: Config) -> Learner:
     path = config.state.initial_model
     if path is None:
-        return Learner(Settings(**config.model))
+        return Learner(config.model)
     try:
         learner = snapshot.load(Path(path).read_bytes())
     except OSError as error:
@@ -64,7 +63,7 @@ def _check_key(stored: bytes | None, configured: bytes | None) -> None:
 
 def _check_fit(learner: Learner, config: Config, subject: str, way_out: str) -> None:
     stored = msgspec.structs.asdict(learner.settings)
-    configured = msgspec.structs.asdict(Settings(**config.model))
+    configured = msgspec.structs.asdict(config.model)
     for name, value in stored.items():
         if (was := _written(value)) != (now := _written(configured[name])) and value != configured[name]:
             raise StoredDataError(

@@ -24,7 +24,7 @@ class Trial(Group):
     def __init__(self, cluster, folder, driver, partitions=1, *, seed=0, rate=400, expiry=False, **options):
         super().__init__(cluster, folder, driver, partitions, **options)
         self.configure(
-            kafka={"session_timeout": SESSION_TIMEOUT}, labels=EXPIRE_AS_NO if expiry else NEVER_EXPIRE
+            kafka={"session_timeout": f"{SESSION_TIMEOUT}s"}, labels=EXPIRE_AS_NO if expiry else NEVER_EXPIRE
         )
         self.random = random.Random(seed)
         self.faults = Counter()

@@ -79,7 +79,8 @@ def undisturbed_run(group, inputs):
     events.write_bytes(b"".join((message.value() or b"null") + b"\n" for message in inputs))
     output = {"file": str(scores), "rejects": str(rejects)}
     sections = {"input": {"file": str(events)}, "output": output, "labels": group.config["labels"]}
-    config.write_text(json.dumps(sections))
+    # With no state, the end of a file would reject the labels that still wait for their event.
+    config.write_text(json.dumps(sections | {"state": {"dir": str(group.folder / "calm-state")}}))
     run = subprocess.run([*DECIBAN, "run", config], cwd=ROOT, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     decode = msgspec.json.Decoder().decode_lines

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.kafka_runs import labels_apart, log_loss, outcomes, read_stream, report
 from deciban import AgreementClassifier
-from tests.broker.server import Broker
+from tests.broker.server import long_run_cluster
 from tests.faults.group import DECIBAN, DRIVERS, Group
 
 
@@ -53,7 +53,7 @@ def flights(broker, scratch, folder):
 
 
 def main(folder):
-    with Broker() as broker, tempfile.TemporaryDirectory() as scratch:
+    with long_run_cluster() as broker, tempfile.TemporaryDirectory() as scratch:
         results = [*adult(broker, scratch, folder), *flights(broker, scratch, folder)]
     return not all(results)
 

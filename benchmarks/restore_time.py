@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.kafka_runs import report
 from deciban import AgreementClassifier
-from tests.broker.server import Broker
+from tests.broker.server import long_run_cluster
 from tests.faults.checker import probe
 from tests.faults.group import DRIVERS, Group
 from tests.faults.traffic import Feeder, traffic
@@ -19,6 +19,7 @@ from tests.faults.traffic import Feeder, traffic
 MODEL_BYTES = 100_000_000
 MODEL_SETTINGS = {"max_values": 20_000_000}
 OPEN_CASES = 1_000_000
+LESSONS = 300_000  # labels learned since the model's snapshot, which a restore learns again
 
 
 def small_state(broker, scratch, driver):
@@ -37,12 +38,12 @@ def small_state(broker, scratch, driver):
     return report(f"{driver}, small state: scores flow again after {times} s", max(seconds) <= 20)
 
 
-def large_state(broker, scratch, driver, model_file, lessons):
+def large_state(broker, scratch, driver, model_file):
     sections = {"model": MODEL_SETTINGS, "labels": {"max_open": 2 * OPEN_CASES}}
     rng = random.Random(0)
     with Group(broker, scratch, driver, state={"initial_model": str(model_file)}, **sections) as group:
         broker.produce(group.events, ({"id": n, "features": flight(rng)} for n in range(OPEN_CASES)))
-        labelled = ({"features": flight(rng), "label": rng.random() < 0.2} for _ in range(lessons))
+        labelled = ({"features": flight(rng), "label": rng.random() < 0.2} for _ in range(LESSONS))
         broker.produce(group.events, labelled)
         worker = group.start()
         group.catch_up(timeout=1800)
@@ -53,10 +54,10 @@ def large_state(broker, scratch, driver, model_file, lessons):
 
         assert probe(group, {"carrier": "C1"}) == before, "the restored model differs"
         broker.produce(group.events, [{"id": n, "label": True} for n in (0, OPEN_CASES - 1)])
-        group.catch_up()
-        assert group.stored_model()._learner.labels == before[0]["model_version"] + 2, "open cases were lost"
+        learned = probe(group, {"carrier": "C1"})[0]["model_version"] - before[0]["model_version"]
+        assert learned == 2, "open cases were lost"
     line = f"{driver}, a {model_file.stat().st_size / 1e6:.0f} MB model, {OPEN_CASES:,} open cases"
-    line += f" and {lessons:,} labels since the start: {seconds:.1f} s, {memory / 1e9:.1f} GB resident"
+    line += f" and {LESSONS:,} lessons: {seconds:.1f} s, {memory / 1e9:.1f} GB resident"
     return report(line, seconds <= 60)
 
 
@@ -92,18 +93,15 @@ def main():
     )
     parser.add_argument("state", choices=["small", "large"])
     parser.add_argument("--driver", choices=DRIVERS, help="default: one after the other")
-    parser.add_argument("--lessons", type=int, default=0, help="labels to learn on top of the large model")
     arguments = parser.parse_args()
 
     drivers = [arguments.driver] if arguments.driver else DRIVERS
-    with Broker(long_run=True) as broker, tempfile.TemporaryDirectory() as scratch:
+    with long_run_cluster() as broker, tempfile.TemporaryDirectory() as scratch:
         if arguments.state == "small":
             results = [small_state(broker, scratch, driver) for driver in drivers]
         else:
             make_large_model(model_file := Path(scratch) / "large.model")
-            results = [
-                large_state(broker, scratch, driver, model_file, arguments.lessons) for driver in drivers
-            ]
+            results = [large_state(broker, scratch, driver, model_file) for driver in drivers]
     return not all(results)
 
 

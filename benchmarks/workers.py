@@ -9,7 +9,7 @@ import time
 import psutil
 
 from benchmarks.kafka_runs import labels_apart, log_loss, outcomes, read_stream, report, send
-from tests.broker.server import Broker
+from tests.broker.server import long_run_cluster
 from tests.faults.group import DRIVERS, Group
 
 PARTITIONS = 6
@@ -72,7 +72,7 @@ def main():
     arguments = parser.parse_args()
 
     measure, results = {"quality": quality, "cpu": cpu}[arguments.measure], []
-    with Broker(long_run=True) as broker, tempfile.TemporaryDirectory() as scratch:
+    with long_run_cluster() as broker, tempfile.TemporaryDirectory() as scratch:
         for driver in [arguments.driver] if arguments.driver else DRIVERS:
             results += measure(broker, scratch, driver, arguments.folder)
     return not all(results)

@@ -22,7 +22,7 @@ def main():
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with contextlib.suppress(KeyboardInterrupt), Broker(port=arguments.port) as broker:
+        with contextlib.suppress(KeyboardInterrupt), Broker(port=arguments.port, long_run=True) as broker:
             for topic in arguments.topics:
                 broker.create_topic(name=topic, partitions=arguments.partitions)
             topics = f" with the topics {', '.join(arguments.topics)}" if arguments.topics else ""

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import os
 import shutil
 import socket
 import subprocess
@@ -49,6 +50,12 @@ def free_ports(count):
     with contextlib.ExitStack() as stack:
         sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [each.getsockname()[1] for each in sockets]
+
+
+def long_run_cluster():
+    """A context manager: the cluster in KAFKA_BOOTSTRAP, or else a broker of its own."""
+    bootstrap = os.environ.get("KAFKA_BOOTSTRAP")
+    return contextlib.nullcontext(Cluster(bootstrap)) if bootstrap else Broker(long_run=True)
 
 
 class Broker(Cluster):

@@ -43,9 +43,11 @@ def test_the_images_command_config_feed_and_health_check(broker):
     assert instruction("ENTRYPOINT") == ["deciban"]
 
     def healthy():
+        assert worker is None or worker.poll() is None, "the worker exited"
         check = [sys.executable, *instruction(" +CMD")[1:]]
         return subprocess.run(check, env=environment, capture_output=True).returncode == 0
 
+    worker = None
     assert not healthy()
     worker = subprocess.Popen([*DECIBAN, *arguments], env=environment)
     options = ["--events", events, "--labels", labels, "--delay", "0.5"]

@@ -7,7 +7,7 @@ import tempfile
 
 import psutil
 
-from tests.broker.server import Broker
+from tests.broker.server import long_run_cluster
 from tests.faults.group import DRIVERS, Group
 from tests.faults.traffic import traffic
 
@@ -42,7 +42,7 @@ def main():
     arguments = parser.parse_args()
 
     passed = True
-    with Broker(long_run=True) as broker, tempfile.TemporaryDirectory() as folder:
+    with long_run_cluster() as broker, tempfile.TemporaryDirectory() as folder:
         for driver in [arguments.driver] if arguments.driver else DRIVERS:
             with Group(broker, folder, driver) as group:
                 peaks = soak(group, arguments.records)

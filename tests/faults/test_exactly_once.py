@@ -61,15 +61,19 @@ def test_three_workers_on_six_partitions(broker, tmp_path):
 def test_restore_after_compaction(broker, tmp_path):
     def run(driver):
         with Trial(broker, tmp_path, driver) as trial:
-            trial.kill_at("after:flush")  # leaves an aborted transaction for the cleaner
+            # These leave the cleaner an aborted transaction, and entries that a snapshot has replaced.
+            trial.kill_at("after:flush")
+            trial.strike("kill:before:trim:1").process.wait()
             topics = [f"{trial.name}-cases", f"{trial.name}-model"]
             clean_eagerly(broker, topics)
-            worker = trial.join()[0]
+            worker = trial.start()  # a plain one snapshots too seldom to trim the holes away
+            trial.advance()
             trial.wait(lambda: was_compacted(broker, topics[0]), "the log cleaner", interval=1)
             time.sleep(2)  # a second pass empties the transaction markers that the first left alone
             worker.kill()
-            trial.join()
+            trial.start()
             trial.advance()
+            assert was_compacted(broker, topics[0])
             assert trial.problems() == {}
 
     at_once(run, DRIVERS)

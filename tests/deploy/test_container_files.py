@@ -7,8 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
+from tests.broker import jars
 from tests.broker.cluster import unique, wait_until
 from tests.broker.server import free_ports
 from tests.faults.group import DECIBAN
@@ -25,6 +27,21 @@ def instruction(pattern):
 def test_ports_are_published_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
     assert ports and all(port.startswith("127.0.0.1:") for port in ports)
+
+
+@pytest.mark.usefixtures("own_broker")  # for its jars
+def test_apaches_image_accepts_the_brokers_settings(tmp_path):
+    """The image's first step turns the variables into properties, checks them and formats the log folder."""
+    for name in "server.properties", "log4j2.yaml", "tools-log4j2.yaml":
+        (tmp_path / name).touch()
+    (final := tmp_path / "final").mkdir()
+    variables = {name: str(value) for name, value in SERVICES["kafka"]["environment"].items()}
+    variables |= {"KAFKA_LOG_DIRS": str(tmp_path / "data"), "CLUSTER_ID": "A" * 21 + "Q"}
+    folders = ["--default-configs-dir", tmp_path, "--mounted-configs-dir", tmp_path]
+    command = jars.java("kafka.docker.KafkaDockerWrapper", "setup", *folders, "--final-configs-dir", final)
+    setup = subprocess.run(command, env=variables | {"PATH": os.environ["PATH"]}, capture_output=True)
+    assert setup.returncode == 0, setup.stderr
+    assert (tmp_path / "data" / "meta.properties").exists()
 
 
 def test_the_images_command_config_feed_and_health_check(broker):

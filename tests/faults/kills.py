@@ -40,48 +40,51 @@ def faults_in_turn(trial):
         yield from trial.random.sample(faults, len(faults))
 
 
-def run(broker, folder, wanted, seed):
-    """Returns the faults by kind, and whether every group came through."""
-    cases = list(itertools.product(SHAPES, DRIVERS))
-    trials = [
-        Trial(broker, folder, driver, seed=seed + number, rate=200, **SHAPES[shape])
-        for number, (shape, driver) in enumerate(cases)
-    ]
-    broker_faults, broker_in_use, failed = Counter(), threading.Lock(), threading.Event()
+def torment(trials, plans, wanted):
+    """Follow each trial's plan, all side by side, until so many workers have been killed in all."""
+    failed = threading.Event()
 
-    def all_faults():
-        return sum((trial.faults.copy() for trial in trials), broker_faults)
-
-    def kill_broker_when_due():
-        with broker_in_use:
-            done = kills(all_faults())
-            if done < wanted and done // KILLS_PER_BROKER_KILL > broker_faults.total():
-                print(f"{done} kills so far; killing the broker", flush=True)
-                broker.restart()
-                broker_faults["broker killed"] += 1
-
-    def torment(trial):
+    def follow(trial):
         try:
-            trial.join(3 if trial.partitions > 1 else 1)[0].stop()
-            for fault in faults_in_turn(trial):
-                if failed.is_set() or kills(all_faults()) >= wanted:
-                    break
-                fault()
-                kill_broker_when_due()
+            while not failed.is_set() and sum(kills(each.faults) for each in trials) < wanted:
+                next(plans[trial])()
         except BaseException:
             failed.set()
             raise
 
+    at_once(follow, trials)
+
+
+def kill_broker(broker, trials):
+    """Under running workers only: one that starts while the broker is away exits, as it should."""
+    joined = at_once(Trial.join, trials)
+    broker.restart()
+    at_once(Trial.advance, trials)
+    at_once(lambda workers: workers[0].stop(), joined)
+
+
+def run(broker, folder, wanted, seed):
+    """Returns the faults by kind, and whether every group came through."""
+    cases, faults = list(itertools.product(SHAPES, DRIVERS)), Counter()
     with contextlib.ExitStack() as stack:
-        for trial in trials:
-            stack.enter_context(trial)
-        at_once(torment, trials)
+        trials = [
+            stack.enter_context(Trial(broker, folder, driver, seed=seed + number, rate=200, **SHAPES[shape]))
+            for number, (shape, driver) in enumerate(cases)
+        ]
+        plans = {trial: faults_in_turn(trial) for trial in trials}
+        at_once(lambda trial: trial.join(3 if trial.partitions > 1 else 1)[0].stop(), trials)
+        for done in range(KILLS_PER_BROKER_KILL, wanted, KILLS_PER_BROKER_KILL):
+            torment(trials, plans, done)
+            print(f"{done} kills so far; killing the broker", flush=True)
+            kill_broker(broker, trials)
+            faults["broker killed"] += 1
+        torment(trials, plans, wanted)
         found = at_once(Trial.problems, trials)
     for (shape, driver), trial, problems in zip(cases, trials, found, strict=True):
         records = sum(1 for topic in trial.inputs for _ in broker.messages(topic))
         verdict = problems or "nothing lost or doubled"
         print(f"{driver}, {shape}: {records:,} records, {kills(trial.faults)} kills: {verdict}")
-    return all_faults(), not any(found)
+    return sum((trial.faults for trial in trials), faults), not any(found)
 
 
 def main():

@@ -39,6 +39,8 @@ def translated() -> Iterator[None]:
         if error.code() in _FINAL:
             raise ConnectorError(f"Kafka refused: {error.name()}: {error.str()}") from exception
         raise Interrupted(error.str()) from exception
+    except SystemError as error:  # Defect: callbacks run on while a fatal error, such as fencing, is pending.
+        raise Interrupted(str(error.__cause__ or error)) from error
 
 
 def connect(client_class: Any, settings: KafkaSettings, config: dict[str, Any]) -> Any:

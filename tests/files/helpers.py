@@ -20,11 +20,11 @@ def read_records(path, **layout):
         return [record for records in iter(source.read, None) for record in records]
 
 
-def echo(source, output, state=None, **options):
+def echo(source, output, state=None, layout=None, **options):
     """Copy the records through a connector, and return its state."""
     state = state or Ledger()
     options = {name: str(path) for name, path in options.items()}
-    with contextlib.closing(FileConnector(str(source), str(output), **options)) as connector:
+    with contextlib.closing(FileConnector(str(source), str(output), layout=layout, **options)) as connector:
         connector.open(state, lambda: False)
         state.drive(connector)
     return state

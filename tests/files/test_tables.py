@@ -7,14 +7,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from deciban_connectors.contract import ConnectorError
-from tests.files.helpers import read_records
+from deciban_connectors.files.source import Layout
+from tests.files.helpers import echo, read_records
 
 CLEAN = "id,amount,zip,city,new,is_fraud\n7,1234.5,02134,Zürich,true,1\n8,-2,90210,,false,0\n"
 ROWS = [
     {"id": "7", "amount": 1234.5, "zip": "02134", "city": "Zürich", "new": True, "is_fraud": 1},
     {"id": "8", "amount": -2, "zip": "90210", "new": False, "is_fraud": 0},
 ]
-LAYOUT = {"names": ("id", "is_fraud", "time"), "text": ("id",), "times": ("time",)}
+LAYOUT = {"label": "is_fraud", "names": ("id", "is_fraud", "time"), "text": ("id",), "times": ("time",)}
 HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)
 SAVED = {
     "clean": CLEAN,
@@ -36,7 +37,6 @@ SAVED = {
     "null": CLEAN.replace(",,", ",null,"),
     "capitals": CLEAN.replace("true", "TRUE").replace("false", "False"),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
-    "accounts": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2", "($2.00)"),
     "exponent": CLEAN.replace("1234.5", "1.2345E+03").replace("-2", "\u22122"),
 }
 
@@ -77,8 +77,13 @@ def test_a_name_is_neither_a_pattern_nor_sql(tmp_path, read, name):
 
 @pytest.mark.parametrize("title", ["", "Export\n\n"])
 def test_commas_in_cells_are_not_taken_for_the_separator(read, title):
-    rows = read(title + "tags;x\n" + "a,b,c,d;1,5\n" * 30, decimal=",")
-    assert rows == [{"tags": "a,b,c,d", "x": 1.5}] * 30
+    tags = [",".join("abcdefg"[: 1 + number % 7]) for number in range(30)]
+    rows = read(title + "tags;x;is_fraud\n" + "".join(f"{cell};1,5;1\n" for cell in tags), decimal=",")
+    assert rows == [{"tags": cell, "x": 1.5, "is_fraud": 1} for cell in tags]
+
+
+def test_a_title_is_passed_over_in_a_table_with_no_labels(read):
+    assert read("Export\n\na,b\n1,x\n") == [{"a": 1, "b": "x"}]
 
 
 def test_a_column_turns_to_text_or_shows_a_leading_zero_late(read):
@@ -93,7 +98,8 @@ def test_a_column_turns_to_text_or_shows_a_leading_zero_late(read):
         (["1,234", "1.234"], ",", [1.234, 1234]),
         (["1,234", "1.234"], ".", [1234, 1.234]),
         (["1,234", "0.5"], None, [1234, 0.5]),
-        (["12%", "-", "#DIV/0!", "3-"], None, [12, None, None, -3]),
+        (["12", "-", "#DIV/0!", "1_000", "+3"], None, [12, None, None, "1_000", 3]),
+        (["12", "true", "1.5"], None, [12, "true", 1.5]),
         (["A12", "B7", "1E5", "-", "None"], None, ["A12", "B7", "1E5", "-", "None"]),
         (["$5", "€5"], None, ["$5", "€5"]),
         (["9007199254740993", "1"], None, [9007199254740993, 1]),
@@ -116,6 +122,9 @@ def test_a_doubtful_number_names_the_option(column, cells, mark):
     "cells",
     [
         ["2024-02-01T15:04:00", "2024-01-31"],
+        ["2024-02-01 16:04:00+01:00", "2024-01-31 00:00:00 UTC"],
+        ["2024-02-01 3:04 PM", "2024.01.31"],
+        ["01/02/24 15:04", "31/01/24"],
         ["01/02/2024 15:04", "31/01/2024"],
         ["2/1/24 3:04 PM", "1/31/24"],
         ["01.02.2024 15:04:00", "31.01.2024"],
@@ -125,7 +134,7 @@ def test_a_doubtful_number_names_the_option(column, cells, mark):
     ],
 )
 def test_dates(column, cells):
-    assert column(*cells, name="time") == ["2024-02-01T15:04:00", "2024-01-31"]
+    assert column(*cells, name="time") == ["2024-02-01T15:04:00", "2024-01-31T00:00:00"]
 
 
 @pytest.mark.parametrize(
@@ -144,8 +153,8 @@ def test_a_doubtful_time_is_refused(column, cells, cause):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN + "9,1\n" + FIRST, "row 4 .* has 2 cells where the header has 6"),
-        (CLEAN + FIRST.strip() + ",extra\n", "row 4 .* column 7, which has no name"),
+        (CLEAN + "9,1\n" + FIRST, "row 4 has fewer cells than the header"),
+        (CLEAN + FIRST.strip() + ",extra\n", "row 4 has a value in a column with no name"),
         ("a,b\n" + "1,2\n" * 25_000 + "1,2,3,4,5\n", "line 25002 is malformed"),
         (CLEAN.replace("zip", "city"), "2 columns named 'city'"),
         (CLEAN.replace("zip", "Is Fraud").replace("is_fraud", "IS_FRAUD"), "2 columns named 'is_fraud'"),
@@ -153,8 +162,10 @@ def test_a_doubtful_time_is_refused(column, cells, cause):
         (CLEAN.encode("latin-1"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("", "is empty"),
+        ("tags;is_fraud\n" + "a,b,c;1\n" * 30, "separator .* is unclear"),
+        ("Export,,\na,b,c\n1,2,3\n", r"no name in the header \(row 1"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_malformed_table_is_refused_in_one_line(read, content, cause):
     with pytest.raises(ConnectorError, match=cause) as refusal:
@@ -188,12 +199,20 @@ def test_parquet_keeps_its_types(tmp_path):
     assert second == {'a "b"; --': "NA", "user": {"age": None}, "is_fraud": False}
 
 
-def test_it_says_how_each_column_was_read(read, caplog):
+def test_it_says_how_each_column_was_read(tmp_path, caplog):
     caplog.set_level("INFO")
-    read("weight,zip,n,time\n5 kg,02134,1,45304\n6 kg,90210,2,45305\n7 kg,10001,many,45306\n")
+    source = tmp_path / "in.csv"
+    source.write_text("weight,zip,n,time\n5 kg,02134,1,45304\n6 kg,90210,2,45305\n7 kg,10001,many,45306\n")
+    echo(source, tmp_path / "out.jsonl", layout=Layout(times=("time",)))
     assert "read as text (codes such as '02134'): 'zip'" in caplog.text
-    assert "read as numbers, and text in 1 rows (such as 'many'): 'n'" in caplog.text
-    assert "remove the unit" in caplog.text and "45304, read as seconds since 1970" in caplog.text
+    assert "read as numbers: 'n'" in caplog.text
+    assert "'n' has text such as 'many' in 1 of 3 cells" in caplog.text
+    assert "'weight' holds '5 kg', so it is read as text" in caplog.text
+    assert "45304, read as seconds since 1970" in caplog.text
+    assert (
+        "no column is 'label', so nothing is learned: set fields.label to one of 'weight', 'zip'"
+        in caplog.text
+    )
 
 
 @pytest.mark.parametrize("before", [0, 200_000])

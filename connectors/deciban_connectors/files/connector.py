@@ -102,6 +102,7 @@ class FileConnector:
         position = self._stored.position
         if stopping():
             return False
+        self._warn()
         if self._source.live or not position.consumed:
             return True
         log.info("resuming %s after record %d", self._source.name, position.lines)
@@ -110,6 +111,16 @@ class FileConnector:
         if stopping():
             return False
         raise changed_file(self._source.name)
+
+    def _warn(self) -> None:
+        for warning in self._source.warnings:
+            log.warning("%s", warning)
+        columns, label = self._source.columns, self._layout.label
+        if columns is not None and not any(f"{label}.".startswith(f"{name}.") for name in columns):
+            listed = ", ".join(map(repr, columns))
+            log.warning(
+                "no column is %r, so nothing is learned: set fields.label to one of %s", label, listed
+            )
 
     def _open_sinks(self, stopping: Callable[[], bool], resources: contextlib.ExitStack) -> None:
         self._scores = Sink.open(self._output_path, stopping)

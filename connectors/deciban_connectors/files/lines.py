@@ -45,6 +45,7 @@ class LineSource:
         self._failure: ConnectorError | None = None
         self.position = Position()
         self.columns: list[str] | None = None
+        self.warnings: list[str] = []
 
     def prepare(self, stopping: Callable[[], bool]) -> None:
         pass

@@ -1,4 +1,4 @@
-"""What the readers of JSON Lines and of tables have in common, and the choice between them."""
+"""What the readers of JSON Lines and of tables have in common."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,6 +17,7 @@ class Layout(Struct, frozen=True):
 
     max_record_bytes: int = 1 << 20
     decimal: str | None = None
+    label: str = "label"  # the row that names it is the header
     names: tuple[str, ...] = ()  # spellings for headers that differ only in letter case or spaces
     text: tuple[str, ...] = ()  # columns that are never numbers, such as ids
     times: tuple[str, ...] = ()  # columns whose dates are rewritten as ISO 8601
@@ -36,6 +37,7 @@ class Source(Protocol):
     live: bool  # a pipe: it has no position, and its records bear their arrival time
     position: Position  # after the last `read`; kept only by a source opened as resumable
     columns: list[str] | None  # a table's
+    warnings: list[str]  # after `prepare`: what may not be read as the user meant
 
     def prepare(self, stopping: Callable[[], bool]) -> None:
         """Do the slow work that comes before the first record. If `stopping()`, only `close` may follow."""

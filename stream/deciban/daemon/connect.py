@@ -43,6 +43,7 @@ def file_layout(config: Config) -> Layout:
     return Layout(
         max_record_bytes=MAX_RECORD_BYTES,
         decimal=config.input.decimal,
+        label=fields.label,
         names=(*text, fields.time, fields.label, *features),
         text=text,
         times=(fields.time,),

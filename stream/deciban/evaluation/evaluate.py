@@ -3,9 +3,10 @@
 import contextlib
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from tqdm import tqdm
 
 from deciban.config.schema import Config, Labels
@@ -44,7 +45,7 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         source.prepare(lambda: False)
         rows, batches = read_opening(source)
         config = plan.complete(source, rows)
-        warnings = _warn(_first_impressions(source, rows, config))
+        warnings = _warn(source.warnings) + _warn(_first_impressions(source, rows, config, plan))
         replay, late = Replay(config), None
         if plan.label_time is not None:
             late = stack.enter_context(contextlib.closing(LateLabels(config.fields, plan.label_time)))
@@ -54,18 +55,14 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         replay.finish()
     not_counted = replay.not_counted()
     if late:
-        not_counted.update({cause: late.counts[cause] for cause in ("no_time", "no_label_time")})
-        not_counted["unlabelled"] -= late.counts["no_label_time"]
-        if config.labels.on_expiry == "negative":  # there, a label that never arrives is a no
-            not_counted["unlabelled"] += not_counted.pop("no_label_time")
-        not_counted = +not_counted
+        not_counted = late.not_counted(not_counted, config.labels.on_expiry == "negative")
     counts = replay.monitor.view().counts
     noun = "line" if source.columns is None else "row"
     omitted = list(omissions.explain(not_counted, replay.first_rejects, noun))
     if not counts.get("labels"):
         raise _nothing_learned(source, rows, config, omitted)
     metrics = replay.monitor.metrics()
-    warnings += _warn(iter(omitted)) + _warn(_doubts(metrics, counts, late, plan))
+    warnings += _warn(omitted) + _warn(_doubts(metrics, counts, late, plan))
     return Evaluation(counts["scores"], metrics, not_counted, warnings, replay.monitor, replay.engine.learner)
 
 
@@ -80,8 +77,12 @@ def _with_progress(batches: Iterator[list[Record]], source: Source) -> Iterator[
             bar.update(len(records))
 
 
-def _first_impressions(source: Source, rows: list[dict[str, Any]], config: Config) -> Iterator[str]:
+def _first_impressions(
+    source: Source, rows: list[dict[str, Any]], config: Config, plan: Plan
+) -> Iterator[str]:
     fields = config.fields
+    if plan.label_time is not None:
+        fields = replace(fields, ignore=(*fields.ignore, plan.label_time))
     examples = labelled_examples(rows, fields)
     if source.columns is None:  # a table has said how it was read
         _announce_features(examples)
@@ -134,7 +135,7 @@ def _has(rows: list[dict[str, Any]], name: str) -> bool:
     return any(find(row, name) is not None for row in rows)
 
 
-def _warn(warnings: Iterator[str]) -> list[str]:
+def _warn(warnings: Iterable[str]) -> list[str]:
     listed = list(warnings)
     for warning in listed:
         log.warning("%s", warning)

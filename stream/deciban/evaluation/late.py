@@ -47,7 +47,7 @@ class LateLabels:
             self.counts["out_of_order"] += time < self._previous_time
             self._previous_time = time
             yield from self.release(time)
-            event = _without(row, self._fields.label)
+            event = _without(_without(row, self._fields.label), self._label_time)
             if case_id is None:
                 event[self._fields.id] = case_id = f"row {record.offset}"
             if labelled:
@@ -64,6 +64,16 @@ class LateLabels:
         self._waiting.execute(f"DELETE {due}", (time,))
         (first,) = self._waiting.execute("SELECT min(due) FROM labels").fetchone()
         self._first_due = math.inf if first is None else first
+
+    def not_counted(self, by_engine: Counter[str], expiry_teaches: bool) -> Counter[str]:
+        """The rows that are in none of the figures, each under one cause."""
+        causes = by_engine.copy()
+        del causes["unmatched_label"]  # every label had an event, which is counted as expired or rejected
+        causes["no_time"] = self.counts["no_time"]
+        if not expiry_teaches:  # or else a label that never arrives is a no
+            causes["no_label_time"] = self.counts["no_label_time"]
+            causes["unlabelled"] -= causes["no_label_time"]
+        return +causes
 
     def close(self) -> None:
         self._waiting.close()

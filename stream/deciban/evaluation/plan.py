@@ -11,7 +11,7 @@ from deciban.daemon.connect import file_layout
 from deciban.errors import DecibanError
 from deciban.evaluation.answers import implied_negative, label_values, require_usable_labels
 from deciban.evaluation.opening import field_names, missing_column
-from deciban.scoring.paths import find
+from deciban.scoring.paths import covers, find
 from deciban.scoring.rejects import brief
 from deciban_connectors.files.source import Layout, Source
 
@@ -35,7 +35,7 @@ class Plan(Struct, frozen=True):
     def check_columns(self, source: Source) -> None:
         """A table says at once what it has."""
         for name, option in {self.config.fields.label: "--label", **self._times()}.items():
-            if source.columns is not None and name not in source.columns:
+            if source.columns is not None and not covers(frozenset(source.columns), name):
                 raise missing_column(source, name, option, source.columns)
 
     def complete(self, source: Source, rows: list[dict[str, Any]]) -> Config:
@@ -51,7 +51,6 @@ class Plan(Struct, frozen=True):
         if self.label_time is not None:
             if self.label_time in (fields.label, fields.id):
                 raise DecibanError(f"--label-time must name the label's time, not {self.label_time!r}")
-            fields = replace(fields, ignore=(*fields.ignore, self.label_time))
             labels = labels if self.keep_window else replace(labels, window=_NO_WINDOW)
         # Nothing is stored, and the model starts empty: state.initial_model may be what this run will save.
         return replace(

@@ -1,1 +1,1 @@
-"""CSV, TSV and Parquet. DuckDB splits a file into cells; we decide what the cells mean."""
+"""CSV, TSV and Parquet, through DuckDB. It finds the layout and casts the cells; we refuse what is ambiguous."""

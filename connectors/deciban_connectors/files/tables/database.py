@@ -3,7 +3,8 @@
 import contextlib
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -13,57 +14,79 @@ from deciban_connectors.contract import ConnectorError
 
 Row = tuple[Any, ...]
 
-BATCH_CELLS = 1 << 15
+FILE = "getvariable('file')"  # the file's name, in SQL
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
     "threads": 1,
 }
-_UNEVEN = "its quotes or line ends are uneven: close every quote, and end all lines alike"
+UNEVEN = "its quotes or line ends are uneven: close every quote, and end all lines alike"
 _PLAIN_WORDS = {
     "not utf-8 encoded": "it is not UTF-8 text: save it as CSV UTF-8",
-    "Error when sniffing": _UNEVEN,
-    "reached an invalid state": _UNEVEN,
+    "Error when sniffing": UNEVEN,
+    "reached an invalid state": UNEVEN,
 }
 
 
-class QuotedLineBreak(ConnectorError):
-    """DuckDB's usual scanner cannot pad short rows in a file that has a line break inside a cell."""
+class Stopped(Exception):
+    """A query was given up, because the run is stopping."""
 
 
-def query(path: str, sql: str, memory_limit: str = "4GB", **parameters: object) -> Iterator[list[Row]]:
-    """Stream the rows of `sql`, in which $path is the file, in batches of a bounded size."""
-    try:
-        with contextlib.ExitStack() as stack:
-            link = stack.enter_context(_plain_name(path))
-            settings = _SETTINGS | {"memory_limit": memory_limit, "temp_directory": f"{link}.spill"}
-            database = stack.enter_context(duckdb.connect(config=settings))
-            database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            result = database.execute(sql, {"path": link, **parameters})
-            size = max(BATCH_CELLS // len(result.description), 1)
-            while rows := result.fetchmany(size):
-                yield rows
-    except (duckdb.Error, UnicodeDecodeError) as error:
-        kind = QuotedLineBreak if "in conjunction with quoted new lines" in str(error) else ConnectorError
-        raise kind(f"cannot read {path}: {_cause(str(error).replace(link, path))}") from None
+class Database:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.stopping: Callable[[], bool] = lambda: False
+        # DuckDB reads a name as a URL or a glob, and has no escape for every character. So it gets a link.
+        self._folder = tempfile.TemporaryDirectory(prefix="deciban-")
+        self._link = Path(self._folder.name, "table")
+        self._link.symlink_to(Path(path).absolute())
+        self._connection = duckdb.connect(config=_SETTINGS | {"temp_directory": f"{self._link}.spill"})
+        self._connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        self._connection.execute("SET VARIABLE file = ?", [str(self._link)])
 
+    def all(self, sql: str, *parameters: object) -> list[Row]:
+        """The whole of a small result, which may take a pass over the file. Raises Stopped."""
+        with self._explained(), ThreadPoolExecutor(1) as pool:
+            result = pool.submit(lambda: self._connection.execute(sql, parameters).fetchall())
+            try:
+                while not wait([result], timeout=0.1).done:
+                    if self.stopping():
+                        raise Stopped
+            finally:
+                while not result.done():
+                    self._connection.interrupt()
+                    wait([result], timeout=0.1)
+            return result.result()
 
-@contextlib.contextmanager
-def _plain_name(path: str) -> Iterator[str]:
-    """A link to the file. DuckDB reads a name as a URL or a glob, and has no escape for every character."""
-    with tempfile.TemporaryDirectory(prefix="deciban-") as folder:
-        link = Path(folder, "table")
-        link.symlink_to(Path(path).absolute())
-        yield str(link)
+    def start(self, sql: str) -> None:
+        """Begin a result that `next` streams."""
+        with self._explained():
+            self._connection.execute(sql)
+
+    def next(self, count: int) -> list[Row]:
+        with self._explained():
+            return self._connection.fetchmany(count)
+
+    def close(self) -> None:
+        self._connection.close()
+        self._folder.cleanup()
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            cause = _cause(str(error).replace(str(self._link), self.path))
+            raise ConnectorError(f"cannot read {self.path}: {cause}") from None
 
 
 def _cause(message: str) -> str:
     """One line of DuckDB's page of advice, without the row itself, which may be private."""
-    line = re.search(r"CSV Error on Line: (\d+)", message)
     for phrase, cause in _PLAIN_WORDS.items():
         if phrase in message:
             return cause
+    line = re.search(r"CSV Error on Line: (\d+)", message)
     if line is None:
         return message.split("Error: ")[-1].splitlines()[0]
     fault = re.search(r"^(Expected Number of Col|Value with unterminated|Maximum line size).*", message, re.M)

@@ -1,138 +1,97 @@
-"""The cells of a CSV or TSV file.
+"""A CSV or TSV file as the view `body`: each row's number, and its cells as text."""
 
-Left to itself, DuckDB takes an uneven row for the header and drops all rows above it, renames repeated
-columns, and guesses at dates. So it gives us every row as text, padded with NULL to one width.
-"""
-
-import contextlib
-import itertools
 import logging
-import operator
-import statistics
-from collections.abc import Iterator
+import re
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.files.source import Layout, is_gzipped
-from deciban_connectors.files.tables.columns import Column, choose_columns
-from deciban_connectors.files.tables.database import QuotedLineBreak, Row, query
-from deciban_connectors.files.tables.header import column_names
-from deciban_connectors.files.tables.survey import Survey
+from deciban_connectors.files.tables.columns import TEXT, Column, choose_columns
+from deciban_connectors.files.tables.database import FILE, UNEVEN, Database, Row
+from deciban_connectors.files.tables.header import column_names, loosely
+from deciban_connectors.files.tables.survey import survey
 
 log = logging.getLogger(__name__)
 
-_OPTIONS = """
-    header = false, all_varchar = true, quote = '"', escape = '"', comment = '', buffer_size = 4194304,
-    hive_partitioning = false, compression = $compression
-"""
-# Free to skip rows, DuckDB's sniffer skips the header and takes commas in the cells for the separator. So
-# it is asked for the first even table from the top, and last for one with uneven rows, which we can name.
-_SNIFFS = (*(f"skip = {titles}" for titles in range(8)), "null_padding = true")
+# The sniffer sees only the top of a file, and would take a quote or a # further down for something else.
+_OPTIONS = (
+    """quote = '"', escape = '"', comment = '', all_varchar = true, parallel = false, buffer_size = 4194304"""
+)
+_OPENING_ROWS = 20
 
 
 class DelimitedTable:
-    def __init__(self, path: str, layout: Layout) -> None:
-        self._path = path
+    def __init__(self, database: Database, layout: Layout) -> None:
+        self._database = database
         self._layout = layout
-        self._compression = "gzip" if is_gzipped(path) else "none"
-        self._separator, width = self._sniff()
-        self._width = width + 1  # room for a separator at the end of a row
-        first_rows = list(itertools.islice(itertools.chain.from_iterable(self._all_rows()), 100))
-        self._titles = _count_titles(first_rows)
-        if self._titles == len(first_rows):
-            raise ConnectorError(f"{path} is empty")
-        self._header = first_rows[self._titles]
-        if self._titles and any(";" in cell or "\t" in cell for cell in filter(None, self._header)):
-            raise ConnectorError(f"the separator of {path} is unclear: remove any rows above its header")
-        self._names = column_names(path, self._header[: _extent(self._header)], layout.names)
-        self.names = [name for name in self._names if name]
-        if len(self.names) < 2:
-            raise ConnectorError(f"{path} has no two columns: check its header, separators and quotes")
-        if self._titles:
-            log.info("%s: the header is row %d; the rows above it are passed over", path, self._titles + 1)
-        if not self._names[0]:
+        self._path = path = database.path
+        self._file = f"{FILE}, compression = '{'gzip' if is_gzipped(path) else 'none'}', {_OPTIONS}"
+        # Unless it may pad them, one uneven row makes the sniffer miss the separator, or drop all above it.
+        sniffed = f"SELECT Delimiter, len(Columns) FROM sniff_csv({self._file}, null_padding = true)"
+        [(self._separator, width)] = database.all(sniffed)
+        self._all = [f"c{index}" for index in range(width + 1)]  # one more, for a separator that ends a row
+        # This scanner keeps all that it has read, unless a limit makes it let go.
+        database.all(f"SET memory_limit = '{128 + width // 2}MB'")
+        self._header_number, header = self._header()
+        names = column_names(path, [cell or "" for cell in header], layout.names)
+        self.cells = {name: cell for name, cell in zip(names, self._all, strict=True) if name}
+        if width < 2 or not self.cells:
+            raise ConnectorError(f"{path} has no two columns, or {UNEVEN}")
+        if not names[0]:
             log.info("%s: the first column has no name, so it is passed over as a row index", path)
+        joined = f"concat({', '.join(self._all)})"
+        database.all("SET VARIABLE header = ?", "".join(filter(None, header)))
+        database.all(
+            f"CREATE VIEW body AS FROM whole WHERE number > {self._header_number} "
+            f"AND trim({joined}) != '' AND {joined} != getvariable('header')"  # as where exports were joined
+        )
 
-    def new_surveys(self) -> dict[str, Survey]:
-        return {name: Survey(dates=name in self._layout.times) for name in self.names}
+    def columns(self) -> dict[str, Column]:
+        self._require_even_rows()
+        text = set(self._layout.text).difference(self._layout.times)
+        cells = {name: cell for name, cell in self.cells.items() if name not in text}
+        surveys = survey(self._database, cells, self._layout.times)
+        chosen = choose_columns(surveys, self._layout, commas_separate=self._separator == ",")
+        return dict.fromkeys(self.cells, TEXT) | chosen
 
-    def columns(self, surveys: dict[str, Survey]) -> list[Column]:
-        return choose_columns(surveys, self._layout, commas_separate=self._separator == ",")
+    def _header(self) -> tuple[int, list[str | None]]:
+        """The row that names the label, since the sniffer misses a title that a spreadsheet has padded."""
+        opening = self._read_from(0)
+        label = loosely(self._layout.label)
+        for number, *cells in opening:
+            if label in map(loosely, filter(None, cells)):
+                return number, cells
+            if label in map(loosely, re.split("[,;\t|]", ",".join(filter(None, cells)))):
+                raise ConnectorError(
+                    f"the separator of {self._path} is unclear, as its cells hold {self._separator!r}: quote them"
+                )
+        [(titles,)] = self._database.all(f"SELECT if(HasHeader, SkipRows, 0) FROM sniff_csv({self._file})")
+        for number, *cells in self._read_from(titles) if titles else opening:
+            if any(cells):
+                return number, cells
+        raise ConnectorError(f"{self._path} is empty")
 
-    def rows(self) -> Iterator[list[tuple[int, Row]]]:
-        """The cells under `names` of each row that has any, with the row's number."""
-        named = [index for index, name in enumerate(self._names) if name]
-        unnamed = sorted(set(range(1, self._width)).difference(named))
-        pick, number = operator.itemgetter(*named), 0
-        for batch in self._all_rows():
-            rows = []
-            for row in batch:
-                number += 1
-                if number <= self._titles or row == self._header or not "".join(filter(None, row)).strip():
-                    continue
-                cells = pick(row)
-                if cells[-1] is None or [index for index in unnamed if row[index] and row[index].strip()]:
-                    raise self._uneven(number, row, unnamed)
-                rows.append((number, cells))
-            yield rows
-
-    def _sniff(self) -> tuple[str, int]:
-        for allowed in _SNIFFS:
-            options = f"{_OPTIONS}, parallel = false, {allowed}"
-            sql = f"SELECT Delimiter, len(Columns) FROM sniff_csv($path, {options})"
-            with contextlib.nullcontext() if allowed == _SNIFFS[-1] else contextlib.suppress(ConnectorError):
-                [[(separator, width)]] = query(self._path, sql, compression=self._compression)
-                if width > 1:
-                    break
-        return separator, width
-
-    def _all_rows(self) -> Iterator[list[Row]]:
-        done = 0
-        try:
-            for rows in self._scan("parallel = true", "4GB"):
-                done += len(rows)
-                yield rows
-        except QuotedLineBreak:
-            # The other scanner keeps all that it has read in memory, unless a limit makes it let go.
-            for rows in self._scan("parallel = false", "192MB"):
-                if rest := rows[max(done, 0) :]:
-                    yield rest
-                done -= len(rows)
-
-    def _scan(self, scanner: str, memory_limit: str) -> Iterator[list[Row]]:
+    def _read_from(self, skip: int) -> list[Row]:
         # No cell equals this nullstr, so an empty cell differs from one that a short row lacks.
-        padding = "null_padding = true, nullstr = chr(1)"
-        dialect = "auto_detect = false, delim = $separator, columns = $columns"
-        return query(
-            self._path,
-            f"FROM read_csv($path, {_OPTIONS}, {padding}, {dialect}, {scanner})",
-            memory_limit,
-            compression=self._compression,
-            separator=self._separator,
-            columns={f"c{index}": "VARCHAR" for index in range(self._width)},
-        )
+        self._database.all(f"""
+            CREATE OR REPLACE VIEW whole AS SELECT {skip} + row_number() OVER () AS number, * FROM read_csv(
+                {self._file}, auto_detect = false, header = false, skip = {skip}, delim = '{self._separator}',
+                columns = {dict.fromkeys(self._all, "VARCHAR")}, null_padding = true, nullstr = chr(1)
+            )
+        """)
+        return self._database.all(f"FROM whole LIMIT {_OPENING_ROWS}")
 
-    def _uneven(self, number: int, row: Row, unnamed: list[int]) -> ConnectorError:
-        stray = next((index for index in unnamed if (row[index] or "").strip()), None)
-        cells = len(row) - row.count(None)
-        problem = (
-            f"has {cells} cells where the header has {len(self._names)}"
-            if stray is None
-            else f"has a value in column {stray + 1}, which has no name in the header"
-        )
-        return ConnectorError(f"row {number} of {self._path} {problem}: mend or remove it")
-
-
-def _extent(row: Row) -> int:
-    """The number of cells up to the last one that holds anything."""
-    extent = len(row)
-    while extent and not (row[extent - 1] or "").strip():
-        extent -= 1
-    return extent
-
-
-def _count_titles(rows: list[Row]) -> int:
-    """The rows at the top that are far shorter than the rest."""
-    extents = [_extent(row) for row in rows]
-    usual = statistics.median_high([extent for extent in extents if extent] or [1])
-    tables = (index for index, extent in enumerate(extents) if extent >= usual or extent > max(usual / 2, 2))
-    return next(tables, len(rows))
+    def _require_even_rows(self) -> None:
+        if self._header_number > 1:
+            log.info(
+                "%s: the header is row %d; those above it are passed over", self._path, self._header_number
+            )
+        named = list(self.cells.values())
+        unnamed = sorted(set(self._all[1:]).difference(named))
+        stray = f"trim(concat({', '.join(unnamed)})) != ''"
+        uneven = f"SELECT number, {stray} FROM body WHERE {stray} OR {named[-1]} IS NULL LIMIT 1"
+        for number, is_long in self._database.all(uneven):
+            problem = "a value in a column with no name in" if is_long else "fewer cells than"
+            raise ConnectorError(
+                f"row {number} has {problem} the header (row {self._header_number}, parted by "
+                f"{self._separator!r}): mend or remove one of the two rows"
+            )

@@ -1,6 +1,7 @@
 """Column names: without stray spaces, spelled as the config spells them, and each used once."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,13 +10,13 @@ from deciban_connectors.contract import ConnectorError
 
 def column_names(path: str, header: Sequence[str], spellings: Sequence[str]) -> list[str]:
     names = [name.strip() for name in header]
-    wanted = {_loosely(spelling): spelling for spelling in spellings if spelling not in names}
-    names = [name if name in spellings else wanted.get(_loosely(name), name) for name in names]
+    wanted = {loosely(spelling): spelling for spelling in spellings if spelling not in names}
+    names = [name if name in spellings else wanted.get(loosely(name), name) for name in names]
     for name, uses in Counter(filter(None, names)).items():
         if uses > 1:
             raise ConnectorError(f"{path} has {uses} columns named {name!r}: give each its own name")
     return names
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+def loosely(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", name).strip().casefold())

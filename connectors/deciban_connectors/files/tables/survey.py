@@ -1,103 +1,74 @@
-"""A first pass over a column: how many of its cells are of each kind, in constant memory."""
+"""One pass over a table, in which DuckDB counts the cells of each column that each cast can read."""
 
-import enum
-import re
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
-from deciban_connectors.files.tables.dates import read_date
-from deciban_connectors.files.tables.numbers import read_number
-
-MISSING = frozenset(
-    {"", "NA", "N/A", "n/a", "null", "NULL", "Null", "NaN", "nan", "NaT", "<NA>", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
-)
-MISSING_AMONG_NUMBERS = frozenset({"-", "\u2013", "\u2014", ".", "?", "na", "none"})  # else categories
-BOOLEANS = {"true": True, "false": False}
-
-# The common cases, which need no closer look.
-_PLAIN = re.compile(r"(?P<whole>-?(?:0|[1-9]\d{0,17}))|-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
-_CODE = re.compile(r"0\d+|\d{20,}")
-_MEASURE = re.compile(r"-?\d[\d.,]{0,20} [^\W\d]{1,8}")
+from deciban_connectors.files.tables.database import Database
 
 
-class Kind(enum.IntEnum):
-    WHOLE = enum.auto()  # a number that reads alike with either decimal mark
-    POINT = enum.auto()  # 1.5 or 1,234.5
-    COMMA = enum.auto()  # 1,5 or 1.234,5
-    EITHER_POINT = enum.auto()  # 1.234
-    EITHER_COMMA = enum.auto()  # 1,234
-    CODE = enum.auto()  # 02134, or too many digits for a number
-    BOOLEAN = enum.auto()
-    DATE = enum.auto()  # reads alike in either order
-    DAY_FIRST = enum.auto()  # 31/01/2024
-    MONTH_FIRST = enum.auto()  # 01/31/2024
-    EITHER_DATE = enum.auto()  # 01/02/2024
-    MEASURE = enum.auto()  # 12 kg
-    TEXT = enum.auto()
-    DASH = enum.auto()  # missing among numbers, and text among text
+class Survey(NamedTuple):
+    """Counts, and then the first cell of each sort."""
+
+    cells: int = 0  # with a value
+    numbers: int = 0  # with either decimal mark
+    integers: int = 0
+    booleans: int = 0
+    dates: int = 0  # in either order
+    amounts: int = 0  # text around a number: $5, 12 kg
+    number: str | None = None
+    text: str | None = None  # neither a number nor a date
+    code: str | None = None  # 02134, or too many digits for a number
+    only_point: str | None = None  # 1.5
+    only_comma: str | None = None  # 1,5
+    either_mark: str | None = None  # 1,234 or 1.234
+    only_day_first: str | None = None  # 31/01/2024
+    only_month_first: str | None = None
+    either_order: str | None = None  # 01/02/2024
+
+    def mostly(self, count: int) -> bool:
+        return 0 < 2 * count >= self.cells
 
 
-NUMBERS = (Kind.WHOLE, Kind.POINT, Kind.COMMA, Kind.EITHER_POINT, Kind.EITHER_COMMA)
-DATES = (Kind.DATE, Kind.DAY_FIRST, Kind.MONTH_FIRST, Kind.EITHER_DATE)
+_FIGURES = {
+    "cells": "count(*)",
+    "numbers": "count(coalesce(point, comma))",
+    "integers": r"count(*) FILTER (regexp_full_match(cell, '-?\d{1,18}'))",
+    "booleans": "count(as_boolean(cell))",
+    "dates": "count(coalesce(day, month))",
+    "amounts": r"count(*) FILTER (regexp_full_match(cell, '[-(]?[$€£¥(] ?-?[\d.,]+\)?|-?[\d.,]+( \pL{1,8}| ?[-%$€£])'))",
+}
+_EXAMPLES = {
+    "number": "coalesce(point, comma) IS NOT NULL",
+    "text": "coalesce(point, comma) IS NULL AND coalesce(day, month) IS NULL",
+    "code": r"regexp_full_match(cell, '0\d+|\d{20,}')",
+    "only_point": "point IS NOT NULL AND comma IS NULL",
+    "only_comma": "comma IS NOT NULL AND point IS NULL",
+    "either_mark": "point != comma",
+    "only_day_first": "day IS NOT NULL AND month IS NULL",
+    "only_month_first": "month IS NOT NULL AND day IS NULL",
+    "either_order": "day != month",
+}
 
 
-class Survey:
-    def __init__(self, *, dates: bool) -> None:
-        self.counts: Counter[Kind] = Counter()
-        self.units: set[str] = set()
-        self._examples: dict[Kind, str] = {}
-        self._dates = dates
-
-    def add(self, cells: Iterable[str | None]) -> None:
-        counts = self.counts
-        for raw, count in Counter(cells).items():
-            cell = (raw or "").strip()
-            if cell not in MISSING:
-                kind = self._kind(cell)
-                if kind not in counts:
-                    self._examples[kind] = cell[:40]
-                counts[kind] += count
-
-    def count(self, *kinds: Kind) -> int:
-        return sum(self.counts[kind] for kind in kinds)
-
-    def mostly(self, *kinds: Kind) -> bool:
-        return 0 < 2 * self.count(*kinds) >= self.counts.total() - self.counts[Kind.DASH]
-
-    def example(self, *kinds: Kind) -> str | None:
-        """The start of the first cell of one of these kinds."""
-        return next((cell for kind, cell in self._examples.items() if kind in kinds), None)
-
-    def _kind(self, cell: str) -> Kind:
-        if plain := _PLAIN.fullmatch(cell):
-            return Kind.WHOLE if plain.lastgroup else Kind.POINT
-        lowered = cell.lower()
-        if lowered in BOOLEANS:
-            return Kind.BOOLEAN
-        if lowered in MISSING_AMONG_NUMBERS:
-            return Kind.DASH
-        if _CODE.fullmatch(cell):
-            return Kind.CODE
-        kind = (self._dates and _date_kind(cell)) or self._number_kind(cell)
-        return kind or (Kind.MEASURE if _MEASURE.fullmatch(cell) else Kind.TEXT)
-
-    def _number_kind(self, cell: str) -> Kind | None:
-        point, comma = read_number(cell, "."), read_number(cell, ",")
-        number = point or comma
-        if number is None:
-            return None
-        if number.unit:
-            self.units.add(number.unit)
-        if point is None or comma is None:
-            return Kind.POINT if point else Kind.COMMA
-        if point == comma:
-            return Kind.WHOLE
-        return Kind.EITHER_POINT if "." in cell else Kind.EITHER_COMMA
-
-
-def _date_kind(cell: str) -> Kind | None:
-    day_first, month_first = read_date(cell, day_first=True), read_date(cell, day_first=False)
-    if day_first and month_first:
-        return Kind.DATE if day_first == month_first else Kind.EITHER_DATE
-    return Kind.DAY_FIRST if day_first else Kind.MONTH_FIRST if month_first else None
+def survey(database: Database, cells: Mapping[str, str], times: Collection[str]) -> dict[str, Survey]:
+    """`cells` is the SQL for each column's text in the view `body`, by the column's name."""
+    if not cells:
+        return {}
+    names = list(cells)
+    figures = _FIGURES | {name: f"first(cell) FILTER ({sort})[:40]" for name, sort in _EXAMPLES.items()}
+    # A row for each cell, so that the query is no harder to plan for a wide table.
+    sql = f"""
+        WITH
+        raw AS (SELECT unnest(range({len(names)})) AS place, unnest([{", ".join(cells.values())}]) AS raw FROM body),
+        trimmed AS (SELECT place, as_text(raw) AS text FROM raw),
+        filled AS (SELECT place, but_dash(text) AS cell, list_contains(?, place) AS is_time FROM trimmed),
+        casts AS (
+            SELECT place, cell, with_point(cell) AS point, with_comma(cell) AS comma,
+                CASE WHEN is_time AND point IS NULL THEN day_first(cell) END AS day,
+                CASE WHEN is_time AND point IS NULL THEN month_first(cell) END AS month
+            FROM filled WHERE cell IS NOT NULL
+        )
+        SELECT place, {", ".join(figures[name] for name in Survey._fields)} FROM casts GROUP BY place
+    """
+    found = database.all(sql, [place for place, name in enumerate(names) if name in times])
+    return dict.fromkeys(names, Survey()) | {names[place]: Survey(*rest) for place, *rest in found}

@@ -1,1 +1,1 @@
-"""CSV, TSV and Parquet, through DuckDB. It finds the layout and casts the cells; we refuse what is ambiguous."""
+"""CSV, TSV and Parquet. DuckDB finds the layout and casts the cells; we refuse what is ambiguous."""

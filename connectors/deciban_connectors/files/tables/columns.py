@@ -78,8 +78,8 @@ def _numbers(name: str, found: Survey, decimal: str, *, is_time: bool) -> Column
 def _dates(name: str, found: Survey, surveys: Collection[Survey]) -> Column:
     if not found.mostly(found.dates):
         raise ConnectorError(
-            f"column {name!r} holds {found.text or found.number!r}, which is not a date or a Unix time: write "
-            "it as ISO 8601 or, if it is not the event's time, rename it or point fields.time elsewhere"
+            f"column {name!r} holds {found.text or found.number!r}, which is not a date or a Unix time: "
+            "write it as ISO 8601 or, if it is not the event's time, rename it or set fields.time"
         )
     # One file spells all its dates alike, so another column can settle the order.
     day_first = any(other.only_day_first for other in surveys)

@@ -28,14 +28,14 @@ class DelimitedTable:
         # Unless it may pad them, one uneven row makes the sniffer miss the separator, or drop all above it.
         sniffed = f"SELECT Delimiter, len(Columns) FROM sniff_csv({self._file}, null_padding = true)"
         [(self._separator, width)] = database.all(sniffed)
+        if width < 2:
+            raise ConnectorError(f"{path} is empty, has only one column, or {UNEVEN}")
         self._all = [f"c{index}" for index in range(width + 1)]  # one more, for a separator that ends a row
         # This scanner keeps all that it has read, unless a limit makes it let go.
         database.all(f"SET memory_limit = '{128 + width // 2}MB'")
         self._header_number, header = self._header()
         names = column_names(path, [cell or "" for cell in header], layout.names)
         self.cells = {name: cell for name, cell in zip(names, self._all, strict=True) if name}
-        if width < 2 or not self.cells:
-            raise ConnectorError(f"{path} has no two columns, or {UNEVEN}")
         if not names[0]:
             log.info("%s: the first column has no name, so it is passed over as a row index", path)
         joined = f"concat({', '.join(self._all)})"
@@ -62,11 +62,11 @@ class DelimitedTable:
                 return number, cells
             if label in map(loosely, re.split("[,;\t|]", ",".join(filter(None, cells)))):
                 raise ConnectorError(
-                    f"the separator of {self._path} is unclear, as its cells hold {self._separator!r}: quote them"
+                    f"the separator of {self._path} is unclear: quote the cells that hold {self._separator!r}"
                 )
         [(titles,)] = self._database.all(f"SELECT if(HasHeader, SkipRows, 0) FROM sniff_csv({self._file})")
         for number, *cells in self._read_from(titles) if titles else opening:
-            if any(cells):
+            if any(cell and cell.strip() for cell in cells):
                 return number, cells
         raise ConnectorError(f"{self._path} is empty")
 

@@ -19,9 +19,8 @@ class ParquetTable:
         names = column_names(database.path, [row[0] for row in described], layout.names)
         # By position: a name is never SQL.
         aliases = [f"c{index}" for index in range(len(names))]
-        database.all(
-            f"CREATE VIEW body AS SELECT row_number() OVER () AS number, * FROM {_TABLE} t({', '.join(aliases)})"
-        )
+        table = f"{_TABLE} AS stored({', '.join(aliases)})"
+        database.all(f"CREATE VIEW body AS SELECT row_number() OVER () AS number, * FROM {table}")
         self.cells, self._typed = {}, {}
         for name, alias, row in zip(names, aliases, described, strict=True):
             if name and not name.startswith(_PANDAS_INDEX):

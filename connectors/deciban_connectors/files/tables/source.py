@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from deciban_connectors.contract import ConnectorError, Record
+from deciban_connectors.contract import Record
 from deciban_connectors.files.source import Layout, Position, format_suffix
 from deciban_connectors.files.tables.casts import MACROS
 from deciban_connectors.files.tables.columns import Column

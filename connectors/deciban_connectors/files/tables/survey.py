@@ -29,13 +29,14 @@ class Survey(NamedTuple):
         return 0 < 2 * count >= self.cells
 
 
+_AMOUNT = r"[-(]?[$€£¥(] ?-?[\d.,]+\)?|-?[\d.,]+( \pL{1,8}| ?[-%$€£])"
 _FIGURES = {
     "cells": "count(*)",
     "numbers": "count(coalesce(point, comma))",
     "integers": r"count(*) FILTER (regexp_full_match(cell, '-?\d{1,18}'))",
     "booleans": "count(as_boolean(cell))",
     "dates": "count(coalesce(day, month))",
-    "amounts": r"count(*) FILTER (regexp_full_match(cell, '[-(]?[$€£¥(] ?-?[\d.,]+\)?|-?[\d.,]+( \pL{1,8}| ?[-%$€£])'))",
+    "amounts": f"count(*) FILTER (regexp_full_match(cell, '{_AMOUNT}'))",
 }
 _EXAMPLES = {
     "number": "coalesce(point, comma) IS NOT NULL",
@@ -59,7 +60,8 @@ def survey(database: Database, cells: Mapping[str, str], times: Collection[str])
     # A row for each cell, so that the query is no harder to plan for a wide table.
     sql = f"""
         WITH
-        raw AS (SELECT unnest(range({len(names)})) AS place, unnest([{", ".join(cells.values())}]) AS raw FROM body),
+        lists AS (SELECT [{", ".join(cells.values())}] AS cells FROM body),
+        raw AS (SELECT unnest(range({len(names)})) AS place, unnest(cells) AS raw FROM lists),
         trimmed AS (SELECT place, as_text(raw) AS text FROM raw),
         filled AS (SELECT place, but_dash(text) AS cell, list_contains(?, place) AS is_time FROM trimmed),
         casts AS (

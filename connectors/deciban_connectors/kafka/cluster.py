@@ -35,6 +35,7 @@ class Cluster:
         self.cancelled = cancelled
         self._driver = load_driver(settings)
         self._clients: list[Client] = []
+        self._trims: list[futures.Future[None]] = []
         self._admin = self._connect(lambda: self._driver.admin(settings))
 
     def _connect(self, make: Callable[[], C]) -> C:
@@ -68,13 +69,16 @@ class Cluster:
             return {}
         return self.ask("list offsets", lambda admin: admin.offsets(partitions, bound))
 
-    def trim(self, before: Offsets) -> None:
+    def trim_soon(self, before: Offsets) -> None:
         """Delete records that a snapshot has replaced. The next snapshot makes up for a failure."""
-        try:
-            trimming = in_background(lambda: self._admin.trim(before))
-            wait_for(trimming, "delete records", self.settings.stall_timeout, self.cancelled, grace_seconds=1)
-        except (ConnectorError, Interrupted) as error:
-            log.warning("cannot trim %s: %s", ", ".join(sorted({topic for topic, _ in before})), error)
+
+        def trim() -> None:
+            try:
+                self._admin.trim(before)
+            except (ConnectorError, Interrupted) as error:
+                log.warning("cannot trim %s: %s", ", ".join(sorted({topic for topic, _ in before})), error)
+
+        self._trims = [trimming for trimming in self._trims if not trimming.done()] + [in_background(trim)]
 
     def reader(self, starts: Offsets, labels_topic: str | None = None) -> Reader:
         return self._connect(lambda: self._driver.reader(self.settings, starts, labels_topic))
@@ -104,4 +108,5 @@ class Cluster:
         return in_background(client.close)
 
     def close(self) -> None:
+        futures.wait(self._trims, timeout=1)
         futures.wait([self.release(client) for client in list(self._clients)], timeout=2)

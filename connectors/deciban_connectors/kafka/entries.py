@@ -112,6 +112,6 @@ def follows(piece: Piece, earlier: list[Piece]) -> bool:
 
 def damaged(topic: str, cause: str) -> ConnectorError:
     return ConnectorError(
-        f"the state in {topic} is damaged ({cause}): restore the group's state topics from a backup, "
+        f"the state in {topic} is damaged ({cause}): restore the brokers' data from a backup, "
         "or start anew under another kafka.group, from an exported model if you have one"
     )

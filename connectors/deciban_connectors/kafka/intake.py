@@ -59,7 +59,7 @@ class Intake:
         if len(self._lanes) > 1 and sum(map(len, fetched.values())) >= _BURST_RECORDS:
             # Before a partition is merged as if it had no more, ask whether that is still so.
             drained = [partition for partition in self._lanes if not self.progress.lagging(partition)]
-            self.progress.ends |= self._cluster.offsets(drained, "stable end")
+            self.progress.note_ends(self._cluster.offsets(drained, "stable end"))
         self._note_lagging()
 
     def _note_lagging(self) -> None:

@@ -1,8 +1,11 @@
 """Merging partitions by event time, each in its own order. No I/O."""
 
-import heapq
 import math
+from array import array
 from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from deciban_connectors.contract import Record
 
@@ -17,7 +20,7 @@ class Lane:
         self._event_time = event_time  # None for a lone partition, which needs no times
         self._last_time = -math.inf
         self.records: list[Record] = []
-        self.times: list[float] = []
+        self._times = array("d")
         self.bytes = 0
         self.lagging = False  # the broker has more
 
@@ -25,7 +28,7 @@ class Lane:
         self.records += records
         self.bytes += _size(records)
         if self._event_time is not None:
-            last, append = self._last_time, self.times.append
+            last, append = self._last_time, self._times.append
             for time in map(self._event_time, records):
                 if time is not None:
                     last = time
@@ -34,13 +37,19 @@ class Lane:
 
     def drop(self, count: int) -> None:
         self.bytes -= self.bytes if count == len(self.records) else _size(self.records[:count])
-        del self.records[:count], self.times[:count]
+        del self.records[:count], self._times[:count]
 
     @property
     def ready(self) -> int:
         """How many records can be placed in time now."""
         waiting = LOOKAHEAD if self.lagging and self._event_time is not None else 0
         return max(0, len(self.records) - waiting)
+
+    def turns(self, count: int) -> NDArray[np.float64]:
+        """The times by which the first records are merged. They never fall, so the order is kept."""
+        times = np.concatenate([self._times[: count + LOOKAHEAD], [math.inf] * LOOKAHEAD])
+        earliest = np.minimum.reduce([times[ahead : ahead + count] for ahead in range(LOOKAHEAD + 1)])
+        return np.maximum.accumulate(earliest)
 
 
 def can_merge(lanes: Sequence[Lane]) -> bool:
@@ -58,24 +67,19 @@ def merge(lanes: Sequence[Lane], limit: int) -> list[Record]:
         lanes[0].drop(len(merged))
         return merged
 
-    span = LOOKAHEAD + 1
-    heads = [(min(lane.times[:span]), number) for number, lane in enumerate(lanes)]
-    heapq.heapify(heads)
-    taken, ready, merged = [0] * len(lanes), [lane.ready for lane in lanes], []
-    for _ in range(min(limit, sum(ready))):
-        number = heads[0][1]
-        lane, index = lanes[number], taken[number]
-        merged.append(lane.records[index])
-        taken[number] = index = index + 1
-        if index < ready[number]:
-            heapq.heapreplace(heads, (min(lane.times[index : index + span]), number))
-        elif lane.lagging:
-            break
-        else:
-            heapq.heappop(heads)
-    for lane, count in zip(lanes, taken, strict=True):
-        lane.drop(count)
-    return merged
+    counts = [min(limit, lane.ready) for lane in lanes]
+    ends = np.cumsum(counts)
+    turns = np.concatenate([lane.turns(count) for lane, count in zip(lanes, counts, strict=True)])
+    order = turns.argsort(kind="stable")[:limit]
+    # What a lagging partition has yet to deliver may precede anything after its last record here.
+    lasts = [end - 1 for lane, end in zip(lanes, ends, strict=True) if lane.lagging]
+    if (reached := np.flatnonzero(np.isin(order, lasts))).size:
+        order = order[: reached[0] + 1]
+
+    records = [record for lane, count in zip(lanes, counts, strict=True) for record in lane.records[:count]]
+    for lane, taken in zip(lanes, np.bincount(ends.searchsorted(order, "right")).tolist(), strict=False):
+        lane.drop(taken)
+    return [records[index] for index in order.tolist()]
 
 
 def _size(records: list[Record]) -> int:

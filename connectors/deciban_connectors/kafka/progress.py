@@ -17,6 +17,11 @@ class Progress:
     def lagging(self, partition: Partition) -> bool:
         return self.positions[partition] < self.ends[partition]
 
+    def note_ends(self, ends: Offsets) -> None:
+        """An end never moves back, since answers may come out of order."""
+        for partition in self.ends.keys() & ends.keys():
+            self.ends[partition] = max(self.ends[partition], ends[partition])
+
     def update(self, paused: Collection[Partition] = ()) -> None:
         """Call after each read. A lagging partition that stands still interrupts the session."""
         now = time.monotonic()

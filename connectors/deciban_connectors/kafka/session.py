@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from deciban_connectors.contract import Batch, Commit, State
 from deciban_connectors.kafka.cluster import Cluster
-from deciban_connectors.kafka.drivers.interface import GroupOffset, Partition
+from deciban_connectors.kafka.drivers.interface import GroupOffset, Offsets, Partition
 from deciban_connectors.kafka.entries import Position
 from deciban_connectors.kafka.intake import BATCH_RECORDS, Intake
 from deciban_connectors.kafka.membership import Assignment, Membership
@@ -16,6 +17,7 @@ from deciban_connectors.kafka.store import Store
 from deciban_connectors.kafka.tail import Tail
 from deciban_connectors.kafka.topics import prepare_topics
 from deciban_connectors.kafka.transaction import Transactions
+from deciban_connectors.kafka.watchdog import in_background
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,6 @@ class Session:
         self._cluster, self._topics, self._membership = cluster, topics, membership
         self._described = prepare_topics(cluster, topics)
         self._handed_out = 0
-        self._ends_asked_at = 0.0
         self._intake: Intake | None = None
         shards = assignment.shards
         partitions = [(topic, shard) for topic in topics.inputs for shard in shards]
@@ -56,9 +57,10 @@ class Session:
         )
         if shards:
             self._intake = Intake(cluster, topics, state, self._starts(partitions, group_offsets))
-            self.commit(
-                Commit(), shards
-            )  # stores a starting model and starting positions, and marks the offsets
+            self.commit(Commit(), shards)  # stores a starting model and positions, and marks the offsets
+        self._followed = [part.progress for part in (self._intake, self._tail) if part is not None]
+        self._ends: Future[dict[Partition, int]] | None = Future()
+        self._ends.set_result(self._ask_ends())
         log.info("restored partitions %s in %.1f s", list(shards), time.monotonic() - started)
 
     def _starts(
@@ -78,8 +80,7 @@ class Session:
         return starts
 
     def poll(self) -> Batch:
-        if time.monotonic() - self._ends_asked_at > _ENDS_SECONDS:
-            self._ask_ends()
+        self._follow_ends()
         if self._intake is None:
             batch = Batch([])
         else:
@@ -87,16 +88,31 @@ class Session:
             limit = BATCH_RECORDS if self._tail is None else max(_FIRST_BATCH_RECORDS, self._handed_out // 10)
             batch = self._intake.take(min(limit, BATCH_RECORDS), _WAIT_SECONDS)
             self._handed_out += len(batch.records)
+            if batch.records:
+                offsets = self._intake.positions()
+                moved = {shard for (topic, shard), at in offsets.items() if self._stored(topic, shard) != at}
+                self._transactions.open_soon(_fencing(offsets, moved))
         if self._tail is not None:
             self._tail.learn(_WAIT_SECONDS if self._intake is None else 0)
         return batch
 
-    def _ask_ends(self) -> None:
-        followed = [part.progress for part in (self._intake, self._tail) if part is not None]
-        ends = self._cluster.offsets([key for progress in followed for key in progress.ends], "stable end")
-        for progress in followed:
-            progress.ends = {partition: ends[partition] for partition in progress.ends}
+    def _stored(self, topic: str, shard: int) -> int:
+        return self._store.shards[shard].positions[topic].offset
+
+    def _ask_ends(self) -> dict[Partition, int]:
         self._ends_asked_at = time.monotonic()
+        partitions = [partition for progress in self._followed for partition in progress.positions]
+        return self._cluster.offsets(partitions, "stable end")
+
+    def _follow_ends(self) -> None:
+        """The question is put in the background, so that no event waits for the answer."""
+        if self._ends is None:
+            if time.monotonic() - self._ends_asked_at > _ENDS_SECONDS:
+                self._ends = in_background(self._ask_ends)
+        elif self._ends.done():
+            for progress in self._followed:
+                progress.note_ends(self._ends.result())
+            self._ends = None
 
     def commit(self, commit: Commit, unmoved_shards: tuple[int, ...] = ()) -> None:
         if self._intake is None:
@@ -106,23 +122,22 @@ class Session:
         for (topic, shard), offset in offsets.items():
             positions[shard][topic] = Position(self._described[topic].id, offset)
         writes = self._store.writes(commit, positions)
-        if not (
-            writes.model
-            or writes.cases
-            or commit.scores
-            or commit.rejects
-            or commit.weights
-            or unmoved_shards
+        if not any(
+            (writes.model, writes.cases, commit.scores, commit.rejects, commit.weights, unmoved_shards)
         ):
             return
-        # Only a transaction with offsets is fenced, and a shard's next owner waits only for that shard's.
-        touched = {min(positions), *unmoved_shards, *(shard for _, shard in writes.cases)}
-        offsets = {partition: offset for partition, offset in offsets.items() if partition[1] in touched}
-        self._transactions.commit(commit, writes, offsets)
+        fencing = _fencing(offsets, {*unmoved_shards, *(shard for _, shard in writes.cases)})
+        self._transactions.commit(commit, writes, fencing)
         if not self._cluster.settings.exactly_once:
-            self._membership.commit_soon(offsets)
+            self._membership.commit_soon(fencing)
         if obsolete := {partition: offset for partition, offset in writes.obsolete.items() if offset}:
-            self._cluster.trim(obsolete)
+            self._cluster.trim_soon(obsolete)
 
     def lag(self) -> int:
         return 0 if self._intake is None else self._intake.lag()
+
+
+def _fencing(offsets: Offsets, touched: set[int]) -> Offsets:
+    """Only a transaction with offsets is fenced, and a shard's next owner waits only for that shard's."""
+    shards = {min(shard for _, shard in offsets), *touched}  # the lowest may write the model
+    return {partition: offset for partition, offset in offsets.items() if partition[1] in shards}

@@ -29,6 +29,12 @@ class Transactions:
         self._token = assignment.token
         self._stopping = stopping
         self._writer = cluster.writer(assignment.shards)
+        self._opening: futures.Future[Offsets] | None = None
+
+    def open_soon(self, offsets: Offsets) -> None:
+        """Take the next transaction's first round trips while its batch is being scored."""
+        if self._settings.exactly_once and self._opening is None:
+            self._opening = in_background(lambda: self._open(offsets))
 
     def commit(self, commit: Commit, writes: Writes, offsets: Offsets) -> None:
         steps = self._atomically if self._settings.exactly_once else self._at_least_once
@@ -41,13 +47,19 @@ class Transactions:
                 futures.wait([in_background(self._writer.abort)], timeout=1)
             raise
 
+    def _open(self, offsets: Offsets) -> Offsets:
+        self._writer.begin()  # 1
+        self._writer.send_offsets(offsets, self._token)  # 2: refused if the group has moved on
+        return offsets
+
     def _atomically(self, commit: Commit, writes: Writes, offsets: Offsets) -> None:
-        writer = self._writer
-        writer.begin()  # 1
-        writer.send_offsets(offsets, self._token)  # 2: refused if the group has moved on
-        self._publish(commit)  # 3
-        for partition, records in (writes.model | writes.cases).items():  # 4
+        writer, opening, self._opening = self._writer, self._opening, None
+        sent = self._open(offsets) if opening is None else opening.result()
+        if unsent := dict(offsets.items() - sent.items()):
+            writer.send_offsets(unsent, self._token)
+        for partition, records in (writes.model | writes.cases).items():  # 3
             writer.append(partition, records)
+        self._publish(commit)  # 4: last, so that the partitions are registered meanwhile
         writer.flush()  # 5
         writer.commit()  # 6
 

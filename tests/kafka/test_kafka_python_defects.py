@@ -50,7 +50,9 @@ def test_a_marker_that_compaction_emptied_is_read_past(broker, monkeypatch):
     producer.init_transactions()
     producer.begin_transaction()
     producer.produce(topic, b"old", b"key")
-    producer.commit_transaction()
+    producer.flush()
+    # As after a kill: the successor's epoch has only the abort marker, which the cleaner keeps, empty.
+    broker.producer(**{"transactional.id": topic}).init_transactions()
 
     def read():
         with closing(consumers.Reader(KafkaSettings(broker.bootstrap), {(topic, 0): 0}, None)) as reader:

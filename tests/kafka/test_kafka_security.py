@@ -1,6 +1,7 @@
 """TLS, SASL and ACLs, against the test broker's real listeners."""
 
 import logging
+import subprocess
 
 import pytest
 from confluent_kafka.admin import (
@@ -17,6 +18,7 @@ from deciban_connectors.kafka.drivers import load_driver
 from deciban_connectors.kafka.settings import KafkaSettings, Sasl, Tls
 from tests.broker.cluster import wait_until
 from tests.broker.security import LISTENERS
+from tests.faults import group as daemons
 from tests.kafka.workers import Group
 
 # The table in docs/security.md.
@@ -148,3 +150,41 @@ def test_the_documented_acls_are_enough_and_nothing_logs_the_password(
         worker.run_until(len(group.sent))
     assert group.scores(30) == group.stored().model == group.sent
     assert "cannot trim" not in caplog.text and keys.password not in caplog.text
+
+
+def test_the_daemon_takes_secrets_from_a_file_and_the_environment_and_never_shows_them(
+    own_broker, driver, tmp_path, monkeypatch
+):
+    keys, password_file = own_broker.credentials, tmp_path / "password"
+    monkeypatch.setenv("KEY_PASSWORD", keys.key_password)
+    kafka = {
+        "bootstrap_servers": own_broker.addresses["SASL_TLS"],
+        "security_protocol": "SASL_SSL",
+        "sasl": {
+            "mechanism": "SCRAM-SHA-256",
+            "username": keys.user,
+            "password": f"${{file:{password_file}}}",
+        },
+        "tls": {
+            "ca_file": keys.ca_file,
+            "cert_file": keys.cert_file,
+            "key_file": keys.encrypted_key_file,
+            "key_password": "${KEY_PASSWORD}",
+        },
+    }
+    with daemons.Group(own_broker, tmp_path, driver, kafka=kafka) as group:
+        password_file.write_text(keys.password + "\n")
+        own_broker.produce(group.events, [{"amount": 1}])
+        worker = group.start()
+        group.catch_up()
+        worker.stop()
+        assert [score["kind"] for score in own_broker.read_json(group.scores)] == ["score"]
+
+        password_file.write_text("a wrong secret")
+        command = [*daemons.DECIBAN, "run", group.config_file]
+        refused = subprocess.run(command, cwd=daemons.ROOT, capture_output=True, text=True)
+    (line,) = refused.stderr.splitlines()
+    assert refused.returncode == 1 and "it refused the SASL username or password" in line
+    assert not any(
+        secret in worker.log + line for secret in (keys.password, keys.key_password, "wrong secret")
+    )

@@ -88,7 +88,8 @@ def test_a_hung_commit_does_not_hold_up_a_stop(new_group, monkeypatch, never):
     group.send(1)
     assert hanging.wait(30)
     worker.close()
-    assert group.stored().model == []
+    monkeypatch.undo()
+    assert group.drain().model == group.scores(1) == group.sent
 
 
 def test_a_partition_that_stalls_for_good_ends_in_an_error_that_names_it(new_group, monkeypatch):

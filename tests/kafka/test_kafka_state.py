@@ -52,8 +52,11 @@ def test_state_topics_follow_the_size_of_the_state(new_group, driver, frequent_s
         worker.state.model = worker.state.cases[0] = [latest]
         assert worker.connector.commit(Commit(lessons=[latest], case_changes=[(0, latest)]))
 
-    for topic in (f"{group.name}-{name}" for name in ("model", "lessons", "cases")):
-        assert group.broker.end_offsets(topic)[0] - start_offset(group.broker, topic) <= 12
+    def longest():
+        topics = [f"{group.name}-{name}" for name in ("model", "lessons", "cases")]
+        return max(group.broker.end_offsets(topic)[0] - start_offset(group.broker, topic) for topic in topics)
+
+    wait_until(lambda: longest() <= 12, "the last trim")
     stored = group.stored()
     assert stored.model[-1] == stored.cases[0][-1] == b"39"
 

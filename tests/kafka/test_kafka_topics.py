@@ -121,3 +121,15 @@ def test_the_output_cannot_be_a_state_topic(new_group):
     group.topics = replace(group.topics, scores=f"{group.name}-model")
     with pytest.raises(ConnectorError, match="is given two jobs"):
         group.worker()
+
+
+def test_other_client_options_pass_through(new_group, driver):
+    group = new_group(driver)
+    options = {"client_id": "fraud-7", "compression_type": "zstd"}
+    if driver == "confluent-kafka":
+        options = {name.replace("_", "."): value for name, value in options.items()}
+    group.send(50)
+    group.worker(options=options).run_until(50)
+    described = group.broker.admin.describe_consumer_groups([group.name])[group.name].result()
+    assert [member.client_id for member in described.members] == ["fraud-7"]
+    assert group.scores(50) == group.sent

@@ -1,5 +1,6 @@
 """Several workers in one group."""
 
+from deciban_connectors.contract import Commit
 from tests.broker.cluster import wait_until
 from tests.kafka.workers import DRIVERS
 
@@ -47,15 +48,26 @@ def test_a_worker_without_partitions_stands_by_and_learns(new_group):
     assert_each_learned_all_once(group, workers)
 
 
-def test_a_batch_from_before_a_rebalance_cannot_commit(new_group, driver):
+def test_a_transaction_that_begins_after_a_rebalance_cannot_commit(new_group, driver):
+    group = new_group(driver, partitions=2)
+    slow = group.worker().run_until(0)
+    other = group.worker().in_background()
+    wait_until(lambda: other.connector.status().ready, "the rebalance")
+
+    assert not slow.connector.commit(Commit(scores=[(0, None, b"stale")], lessons=[b"stale"]))
+    group.send(100)
+    assert_each_learned_all_once(group, [slow.in_background(), other])
+
+
+def test_a_batch_that_spans_a_rebalance_counts_once(new_group, driver):
     group = new_group(driver, partitions=2)
     group.send(100)
     slow = group.worker()
     batch = slow.next_records()
     other = group.worker().in_background()
-    wait_until(lambda: other.connector.status().ready, "the rebalance")
+    wait_until(lambda: other.connector._assignment, "the rebalance")
 
-    assert not slow.connector.commit(slow.state.process(batch))
+    slow.connector.commit(slow.state.process(batch))  # it is fenced, or its successor waits for it
     assert_each_learned_all_once(group, [slow.in_background(), other])
 
 

@@ -1,0 +1,42 @@
+# Score a topic, exactly once. `make broker` runs a Kafka that has both input topics:
+#
+#     deciban run config/kafka.yaml
+#
+# Run the same command again, here or elsewhere, to add a worker.
+
+kafka:
+  bootstrap_servers: ${KAFKA_BOOTSTRAP:-127.0.0.1:9092}
+  group: ${DECIBAN_GROUP:-deciban}       # also names the state topics: deciban-model, -lessons and -cases
+  driver: ${KAFKA_DRIVER:-kafka-python}  # confluent-kafka is faster; it needs `pip install 'deciban[fast]'`
+  # offset_policy: accept                # go on past offsets that aged out or were reset; by default, stop
+  # security_protocol: SASL_SSL          # see docs/security.md
+  # tls: {ca_file: ca.pem}
+  # sasl: {mechanism: SCRAM-SHA-512, username: deciban, password: "${KAFKA_PASSWORD}"}
+  # options: {compression_type: zstd}    # any other client option, in the driver's own spelling
+
+input:
+  topic: ${EVENTS_TOPIC:-events}
+  labels_topic: ${LABELS_TOPIC:-labels}  # optional; key both by the id, over equally many partitions
+  start: earliest                        # or latest; it matters only to a new group
+
+output:                                  # created when missing; read them with isolation.level=read_committed
+  topic: ${SCORES_TOPIC:-scores}
+  rejects: ${SCORES_TOPIC:-scores}-rejects        # unusable records; standard error when absent
+  weights_topic: ${SCORES_TOPIC:-scores}-weights  # optional, compacted: the current weights
+  weights_interval: 10s
+  reasons: 3                             # the strongest reasons in each score
+
+# state:
+#   initial_model: start.model           # from `deciban evaluate --save`, used while the group has no state
+
+fields:
+  id: id                                 # names one event, so that its label can come later
+  time: time                             # ISO 8601 or Unix time; the Kafka timestamp where it is missing
+  label: label
+  # ignore: [refund_reason]              # not known when the event is scored
+
+labels:
+  window: 7d                             # how long an event waits for its label
+  on_expiry: drop                        # negative: no label within the window is a no
+
+# http: {port: 8080}                     # the live page, metrics and health, on 127.0.0.1

@@ -12,7 +12,7 @@ from deciban.monitor.quality import Point, Quality, Summary
 from deciban_connectors.contract import Status
 
 COMMIT_BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0)
-LATEST_SCORES = 12
+LATEST_SCORES = 8
 
 
 class View(Struct):

@@ -46,6 +46,9 @@ function bar(start, end, tone) {
   return html("span", { class: `track ${tone}` }, filled);
 }
 
+const gauge = (share) =>
+  html("span", { class: "gauge" }, bar(0, share, "model"), html("span", { class: "number" }, percent(share)));
+
 const formatter = (options) => {
   const format = new Intl.NumberFormat("en", options);
   return (number) => format.format(number).replace("-", "−");
@@ -69,5 +72,5 @@ function percent(share) {
 function valueOf(value) {
   if (Array.isArray(value)) return value.map(valueOf).join(", ");
   if (typeof value !== "number") return value === "" ? '""' : String(value);
-  return String(Math.abs(value) >= 1e4 ? Math.round(value) : Number(value.toPrecision(5)));
+  return String(Math.abs(value) >= 1e4 ? Number(value.toFixed(2)) : Number(value.toPrecision(6)));
 }

@@ -56,7 +56,7 @@ function weightBars(rows, symmetric) {
 function weightCurve(knots, width) {
   const values = knots.map((knot) => knot.value);
   const weights = knots.map((knot) => knot.log_odds);
-  const { scale, positions, name } = valueAxis(values, Math.max(2, width / 110));
+  const { scale, positions, name } = valueAxis(values, width / 90);
   const y = linearScale(Math.min(-0.05, ...weights), Math.max(0.05, ...weights), 5, short, true);
   const plot = new Plot({ width, height: 300, x: scale, y, xName: name, yName: "log-odds" });
   const points = positions.map((position, index) => [position, weights[index]]);
@@ -75,7 +75,7 @@ function weightCurve(knots, width) {
 function valueAxis(values, tickCount) {
   const range = values.at(-1) - values[0];
   const quarter = Math.floor(values.length / 4);
-  if (Number.isFinite(range) && values.at(-1 - quarter) - values[quarter] >= range / 8) {
+  if (Number.isFinite(range) && values.at(-1 - quarter) - values[quarter] >= range / 5) {
     const label = (tick) => String(tick).replace("-", "−");
     return { scale: linearScale(values[0], values.at(-1), tickCount, label), positions: values, name: "value" };
   }
@@ -95,8 +95,11 @@ function withZeroCrossings(points) {
 function duplicateList(duplicates) {
   if (!duplicates.length) return empty("None found.");
   return table(
-    [{ name: "Feature" }, { name: "Duplicates" }, { name: "Correlation", number: true }],
-    duplicates.map(([one, other, correlation]) => [userText(nameOf(one)), userText(nameOf(other)), correlation.toFixed(2)]),
+    [{ name: "Features" }, { name: "Correlation", number: true }],
+    duplicates.map(([one, other, correlation]) => [
+      html("div", {}, userText(nameOf(one)), userText(nameOf(other))),
+      correlation.toFixed(2),
+    ]),
   );
 }
 
@@ -111,10 +114,10 @@ function scoreTable(scores) {
     );
   const label = (score) => (score.label ? "yes" : "no");
   return table(
-    [{ name: "Id" }, { name: "Probability", number: true }, { name: "Label" }, { name: "Reasons" }],
+    [{ name: "Id" }, { name: "Probability" }, { name: "Label" }, { name: "Reasons" }],
     scores.map((score) => [
       userText(score.id ?? "–"),
-      html("b", {}, percent(score.probability)),
+      gauge(score.probability),
       score.label == null ? html("span", { class: "muted" }, "–") : html("span", { class: label(score) }, label(score)),
       html("div", { class: "reasons" }, score.reasons.map(reason)),
     ]),

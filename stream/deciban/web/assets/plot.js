@@ -2,7 +2,7 @@
 
 function linearScale(low, high, tickCount, label, roundOut = false) {
   if (!(high > low)) high = low + Math.max(1, Math.abs(low) / 1e6);
-  const rough = (high - low) / tickCount;
+  const rough = (high - low) / Math.max(2, tickCount);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * 0.75);
   if (roundOut) [low, high] = [Math.floor(low / step) * step, Math.ceil(high / step) * step];
@@ -21,7 +21,7 @@ function oddsScale(low, high) {
   const ticks = marks.filter((mark) => mark >= from && mark <= to);
   return {
     at: (p) => (logit(Math.min(Math.max(p, from), to)) - logit(from)) / (logit(to) - logit(from)),
-    ticks: ticks.length > 6 ? ticks.filter((mark) => marks.indexOf(mark) % 2 === 0) : ticks,
+    ticks: ticks.length > 7 ? ticks.filter((mark) => marks.indexOf(mark) % 2 === 0) : ticks,
     label: (p) => `${Number((100 * p).toFixed(2))}%`,
     from,
     to,

@@ -1,6 +1,7 @@
 // Are the probabilities good?
 
 const NO_LABELS = "No labels yet. This fills in as outcomes arrive.";
+const FEWEST_OF_A_CLASS = 5;
 
 function lossPlot({ history, live }, width) {
   if (!history.length) return empty(NO_LABELS);
@@ -30,29 +31,57 @@ function lossPlot({ history, live }, width) {
 
 function calibrationPlot(summary, width) {
   if (!summary) return empty(NO_LABELS);
-  const bins = summary.calibration;
-  const scale = oddsScale(bins[0].predicted, bins.at(-1).predicted);
+  const bins = pooled(summary.calibration);
+  const shares = bins.flatMap((bin) => [bin.predicted, bin.observed]).filter((share) => share > 0 && share < 1);
+  const scale = oddsScale(Math.min(...shares), Math.max(...shares));
   const plot = new Plot({ width, height: 250, x: scale, y: scale, xName: "predicted", yName: "observed" });
   plot.line([[scale.from, scale.from], [scale.to, scale.to]], "baseline");
   const largest = Math.max(...bins.map((bin) => bin.labels));
   for (const bin of bins) {
     const hint = `${whole(bin.labels)} labels: predicted ${percent(bin.predicted)}, observed ${percent(bin.observed)}`;
-    plot.dot([bin.predicted, bin.observed], 3 + 5 * Math.sqrt(bin.labels / largest), "dot model", hint);
+    plot.line(margin(bin).map((share) => [bin.predicted, share]), "whisker model");
+    plot.dot([bin.predicted, bin.observed], 3 + 3 * Math.sqrt(bin.labels / largest), "dot model", hint);
   }
   return plot.element;
+}
+
+// A bin with hardly any of one class says nothing about its odds, so it joins its neighbours.
+function pooled(bins) {
+  const rarer = (bin, share) => bin.labels * Math.min(share, 1 - share);
+  const isThin = (bin) => Math.max(rarer(bin, bin.predicted), rarer(bin, bin.observed)) < FEWEST_OF_A_CLASS;
+  const join = (one, other) => {
+    const labels = one.labels + other.labels;
+    const mean = (name) => (one.labels * one[name] + other.labels * other[name]) / labels;
+    return { labels, predicted: mean("predicted"), observed: mean("observed") };
+  };
+  // Each half pools from its end inward, so that a sure no is never averaged with a sure yes.
+  const pool = (half) =>
+    half.reduce((done, bin) => {
+      const last = done.at(-1);
+      return last && isThin(last) ? [...done.slice(0, -1), join(last, bin)] : [...done, bin];
+    }, []);
+  const low = bins.filter((bin) => bin.predicted <= 0.5);
+  return [...pool(low), ...pool(bins.slice(low.length).reverse())];
+}
+
+// Wilson's 95% interval for the observed share.
+function margin({ labels, observed }) {
+  const z = 1.96;
+  const spread = z * Math.sqrt(labels * observed * (1 - observed) + (z * z) / 4);
+  return [-spread, spread].map((side) => (labels * observed + (z * z) / 2 + side) / (labels + z * z));
 }
 
 function thresholdTable(rows) {
   if (!rows.length) return empty("No probability reached 0.1%.");
   const names = ["Threshold", "Flagged", "True positives", "Precision", "Recall"];
   return table(
-    names.map((name, index) => ({ name, number: index > 0 })),
+    names.map((name, index) => ({ name, number: index < 3 })),
     rows.map((row) => [
       `${short(100 * row.threshold)}%`,
       whole(row.flagged),
       whole(row.true_positives),
-      percent(row.precision),
-      row.recall == null ? "–" : percent(row.recall),
+      gauge(row.precision),
+      row.recall == null ? "–" : gauge(row.recall),
     ]),
   );
 }

@@ -15,8 +15,7 @@ function lossTile(summary) {
   if (!summary) return tile("Log loss", "–", "no labels yet");
   const { log_loss: ours, base_rate_log_loss: base, labels, positives } = summary;
   if (positives === 0 || positives === labels) return tile("Log loss", loss(ours), "only one class seen", { tone: "warn" });
-  const gap = `${Math.floor(Math.abs(100 * (1 - ours / base)))}% ${ours <= base ? "below" : "above"} the base rate’s`;
-  return tile("Log loss", loss(ours), gap, { tone: ours <= base ? "" : "warn" });
+  return tile("Log loss", loss(ours), `base rate ${loss(base)}`, { tone: ours <= base ? "" : "warn" });
 }
 
 function liveTiles({ live, counts, rejects, quality, model }) {
@@ -38,7 +37,7 @@ function liveTiles({ live, counts, rejects, quality, model }) {
 }
 
 function reportTiles({ report: { metrics }, quality }) {
-  const area = (value) => (value == null ? "–" : value.toFixed(3));
+  const area = (value) => (value == null ? "–" : value.toFixed(4));
   const share = percent(metrics.positives / metrics.labels);
   return [
     tile("Labels", count(metrics.labels), `${share} positive`),
@@ -59,9 +58,6 @@ function smallPrint({ counts, rejects, model, report }) {
     ["values in the model", model.size],
     ["values evicted", model.evictions],
   ].filter(([, number]) => number > 0).map(([name, number]) => [name, whole(number)]);
-  if (report) {
-    figures.push(["log loss of the base rate", loss(report.metrics.base_rate_log_loss)]);
-    figures.push(["of repeating the last label", loss(report.metrics.last_label_log_loss)]);
-  }
+  if (report) figures.push(["log loss of repeating the last label", loss(report.metrics.last_label_log_loss)]);
   return figures.map(([name, figure]) => html("span", {}, `${name}: `, html("b", {}, figure)));
 }

@@ -1,0 +1,79 @@
+"""/healthz, /readyz and /metrics."""
+
+import json
+
+import pytest
+from sklearn.metrics import log_loss
+
+from deciban_connectors.contract import Status
+from tests.broker.cluster import unique, wait_until
+from tests.web.harness import payments
+
+
+def test_until_it_is_restored_it_is_healthy_but_scores_nothing(server):
+    server.status, client = Status(ready=False), server.client
+    assert client.get("/healthz").status == 200
+    assert {client.get("/readyz").status, client.get("/v1/weights").status, client.score({}).status} == {503}
+    assert client.metrics()["deciban_ready"] == 0
+
+
+def test_a_stall_is_unhealthy_and_gives_its_cause(server):
+    server.status = Status(ready=True, lag=12, shards=(0, 3), problem="partition 3 is stalled")
+    answer, metrics = server.client.get("/healthz"), server.client.metrics()
+    assert (answer.status, answer.json) == (503, {"error": "partition 3 is stalled"})
+    assert [metrics[f"deciban_{name}"] for name in ("healthy", "lag_records", "partitions")] == [0, 12, 2]
+
+
+def test_the_quality_metrics_judge_what_was_published(daemon, history):
+    published = [json.loads(line)["probability"] for line in daemon.output.splitlines()]
+    labels, metrics = [event["label"] for event in history], daemon.metrics()
+    rate = sum(labels) / len(labels)
+    gaps = [sum(p - y for p, y in zip(published, labels, strict=True) if int(p * 10) == i) for i in range(10)]
+    expected = {
+        "labels": len(labels),
+        "log_loss": log_loss(labels, published),
+        "base_rate_log_loss": log_loss(labels, [rate] * len(labels)),
+        "calibration_error": sum(map(abs, gaps)) / len(labels),
+        "predicted_ratio": sum(published) / len(labels),
+        "positive_ratio": rate,
+    }
+    assert {name: metrics[f"deciban_recent_{name}"] for name in expected} == pytest.approx(expected)
+
+
+def test_the_counters_follow_the_stream_and_its_text_adds_no_series(start):
+    daemon = start(labels={"window": "1h"}, model={"max_values": 10, "pairs": None})
+    daemon.feed([{"a": "first", "label": True}])
+    series = daemon.metrics().keys()
+    daemon.feed({"id": f"early {n}", "time": 1_700_000_000, "a": "x"} for n in range(5))
+    daemon.feed([{"id": "early 0", "label": True}, b"oops", b"[]", {"a": "x", "label": 'so"so\n'}])
+    daemon.feed({"time": 1_700_010_000, "a": f'"}} {n}', "label": n % 2} for n in range(200))
+    daemon.feed([{"id": "late", "time": 1_700_010_000, "a": "x"}])
+    metrics = daemon.metrics()
+    assert metrics.keys() == series
+    expected = {"events_total": 211, "labels_total": 202, "expired_total": 4, "open_cases": 1}
+    assert {name: metrics[f"deciban_{name}"] for name in expected} == expected
+    rejects = {key[1]: count for key, count in metrics.items() if key[0] == "deciban_rejects_total" and count}
+    assert rejects == {"not_json": 1, "not_object": 1, "bad_label": 1}
+    assert 0 < metrics["deciban_model_values"] <= 10
+    assert metrics["deciban_model_values"] + metrics["deciban_model_evictions_total"] == 202
+    assert metrics["deciban_commit_seconds_bucket", "+Inf"] == metrics["deciban_commit_seconds_count"] >= 5
+    assert metrics["deciban_commit_seconds_sum"] > 0
+
+
+def test_on_kafka_health_follows_the_broker(start, own_broker):
+    events = own_broker.create_topic("events", partitions=2)
+    own_broker.produce(events, payments(300))
+    kafka = {"bootstrap_servers": own_broker.bootstrap, "group": unique("group"), "stall_timeout": "5s"}
+    daemon = start(kafka=kafka, input={"topic": events}, output={"topic": unique("scores")})
+    caught_up = {"ready": 1, "healthy": 1, "partitions": 2, "lag_records": 0, "model_version": 300}
+
+    def has_caught_up():
+        metrics = daemon.metrics()
+        return all(metrics.get(f"deciban_{name}") == value for name, value in caught_up.items())
+
+    wait_until(has_caught_up, "the worker to catch up")
+    assert daemon.get("/readyz").status == daemon.score({"amount": 5}).status == 200
+    own_broker.kill()
+    wait_until(lambda: daemon.get("/healthz").status == 503, "the worker to be unhealthy")
+    own_broker.start()
+    wait_until(has_caught_up, "the worker to recover")

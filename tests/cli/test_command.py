@@ -41,10 +41,13 @@ def test_with_no_command_it_lists_them(capsys):
 def test_the_version_says_which_core_runs(leave):
     status, text, _ = leave("--version")
     assert status == 0
-    assert re.fullmatch(rf"deciban \d+\.\d+\S* \({'compiled' if COMPILED else 'pure Python'}\)\n", text)
+    core = "compiled" if COMPILED else "pure Python"
+    assert re.fullmatch(rf"deciban (\d+\.\d+\S*|from source) \({core}\)\n", text)
 
 
-@pytest.mark.parametrize("arguments", [["score"], ["run", "--inp", "a"], ["evaluate"], ["demo", "--port", "x"]])
+@pytest.mark.parametrize(
+    "arguments", [["score"], ["run", "--inp", "a"], ["evaluate"], ["demo", "--port", "x"]]
+)
 def test_a_wrong_argument_is_one_line_that_points_to_help(leave, arguments):
     status, _, error = leave(*arguments)
     assert status == 2 and error.count("\n") == 1 and "--help" in error
@@ -52,7 +55,9 @@ def test_a_wrong_argument_is_one_line_that_points_to_help(leave, arguments):
 
 def test_a_wrong_config_is_one_harmless_line_and_nothing_starts(tmp_path):
     (tmp_path / "in.jsonl").write_text('{"a": 1}\n')
-    (tmp_path / "c.yaml").write_text('input: {file: in.jsonl}\noutput: {file: out}\nmodel: {"half_life\\e\\n": 5}')
+    (tmp_path / "c.yaml").write_text(
+        'input: {file: in.jsonl}\noutput: {file: out}\nmodel: {"half_life\\e\\n": 5}'
+    )
     command = [sys.executable, "-m", "deciban", "run", "c.yaml"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)

@@ -33,6 +33,10 @@ def test_text_keys_keep_what_yaml_would_convert(load, text):
     assert (fields.label, fields.ignore) == (text, (text,))
 
 
+def test_quotes_and_comments_may_hold_any_space(load):
+    assert load(FILES + 'fields: {label: "est\xa0fraude"} #\xa0?').fields.label == "est\xa0fraude"
+
+
 def test_label_values_are_text_unless_spelt_as_json(load):
     positive = load(FILES + 'fields: {positive: [yes, NO, 007, 2, "3", 0.5, true]}').fields.positive
     assert list(map(repr, positive)) == ["'yes'", "'NO'", "'007'", "2", "'3'", "0.5", "True"]

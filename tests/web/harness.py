@@ -120,7 +120,9 @@ class Daemon(Served):
 
     def send(self, records):
         for record in records:
-            self.process.stdin.write((record if isinstance(record, bytes) else json.dumps(record).encode()) + b"\n")
+            self.process.stdin.write(
+                (record if isinstance(record, bytes) else json.dumps(record).encode()) + b"\n"
+            )
             self._sent += 1
         self.process.stdin.flush()
 

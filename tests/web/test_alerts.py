@@ -10,7 +10,11 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 RULES_FILE = ROOT / "config" / "alerts.yaml"
-RULES = {rule["alert"]: rule for group in yaml.safe_load(RULES_FILE.read_text())["groups"] for rule in group["rules"]}
+RULES = {
+    rule["alert"]: rule
+    for group in yaml.safe_load(RULES_FILE.read_text())["groups"]
+    for rule in group["rules"]
+}
 
 # Each series as its start and its step a minute.
 HEALTHY = {
@@ -75,7 +79,9 @@ def scenario(changes, firing):
 
 def test_each_alert_fires_in_its_own_trouble_and_in_no_other(promtool, tmp_path):
     scenarios = [scenario({}, []), *(scenario(TROUBLES[name], [name]) for name in RULES)]
-    (tmp_path / "cases.yaml").write_text(yaml.safe_dump({"rule_files": [str(RULES_FILE)], "tests": scenarios}))
+    (tmp_path / "cases.yaml").write_text(
+        yaml.safe_dump({"rule_files": [str(RULES_FILE)], "tests": scenarios})
+    )
     promtool("check", "rules", RULES_FILE)
     promtool("test", "rules", tmp_path / "cases.yaml")
 
@@ -86,7 +92,9 @@ def test_the_metrics_follow_prometheuss_conventions(promtool, daemon):
 
 def test_the_rules_and_the_docs_name_the_metrics_that_are_served(daemon):
     names = {key if isinstance(key, str) else key[0] for key in daemon.metrics()}
-    served = {name for name in names if name.startswith("deciban_")} | {"deciban_lag_records"}  # not on a pipe
+    served = {name for name in names if name.startswith("deciban_")} | {
+        "deciban_lag_records"
+    }  # not on a pipe
     assert set(re.findall(r"deciban_\w+", RULES_FILE.read_text())) <= served
     documented = re.findall(r"deciban_\w+", (ROOT / "docs" / "http.md").read_text())
     assert set(documented) == {re.sub(r"_(bucket|count|sum)$", "", name) for name in served}

@@ -28,7 +28,8 @@ def test_the_quality_metrics_judge_what_was_published(daemon, history):
     published = [json.loads(line)["probability"] for line in daemon.output.splitlines()]
     labels, metrics = [event["label"] for event in history], daemon.metrics()
     rate = sum(labels) / len(labels)
-    gaps = [sum(p - y for p, y in zip(published, labels, strict=True) if int(p * 10) == i) for i in range(10)]
+    outcomes = list(zip(published, labels, strict=True))
+    gaps = [sum(p - y for p, y in outcomes if tenth < 10 * p <= tenth + 1) for tenth in range(10)]
     expected = {
         "labels": len(labels),
         "log_loss": log_loss(labels, published),

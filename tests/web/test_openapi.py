@@ -29,7 +29,9 @@ def test_it_is_valid(document):
 )
 def test_answers_have_the_documented_shape(daemon, document, path, body, status):
     answer = daemon.get(path) if body is None else daemon.score(body)
-    response = document["paths"][path.partition("?")[0]]["get" if body is None else "post"]["responses"][status]
+    response = document["paths"][path.partition("?")[0]]["get" if body is None else "post"]["responses"][
+        status
+    ]
     if "$ref" in response:
         response = document["components"]["responses"][response["$ref"].rpartition("/")[2]]
     schema = response["content"][answer.headers["Content-Type"]]["schema"]

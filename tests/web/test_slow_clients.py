@@ -46,8 +46,9 @@ def test_idle_connections_use_a_bounded_number_of_files_and_lock_no_one_out(star
     daemon = start()
     for _ in range(connections.MAX_CONNECTIONS + 200):
         connect(daemon, HALF_A_HEAD)
-    assert daemon.get("/healthz").status == 200
-    assert psutil.Process(daemon.process.pid).num_fds() < connections.MAX_CONNECTIONS + 100
+    for _ in range(2):  # connections accepted together are trimmed by the next one
+        assert daemon.get("/healthz").status == 200
+    assert psutil.Process(daemon.process.pid).num_fds() < connections.MAX_CONNECTIONS + 50
 
 
 def test_a_client_that_hangs_up_is_no_error(start, connect):

@@ -13,6 +13,10 @@ from deciban.errors import DecibanError
 MAX_BYTES = 128 * 1024
 MAX_DEPTH = 16
 _KEY_WITHOUT_SPACE = re.compile(r"([\w.-]+)[:=].*", re.DOTALL)
+# Both come with text pasted from a web page or a word processor, and to YAML both are letters.
+_FALSE_SPACE = re.compile(r"[\xa0\u2000-\u200b\u202f\u3000\ufeff]")
+_CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
+_RETYPE_SPACE = "has a no-break or invisible space: type a plain one, or quote a value that needs it"
 
 
 class ConfigError(DecibanError):
@@ -76,6 +80,10 @@ def _read_node(loader: Any, key: str, depth: int) -> Node:
             line,
         )
     if isinstance(event, yaml.ScalarEvent):
+        if event.style is None and _FALSE_SPACE.search(event.value):
+            raise ConfigError(f"{key or 'the config'} {_RETYPE_SPACE}", line)
+        if event.style is None and event.value.startswith(_CURLY_QUOTES):
+            raise ConfigError(f"{key or 'the config'} has curly quotes: type straight ones", line)
         # A block scalar ends in a newline that its author never means.
         text = event.value.rstrip("\n") if event.style in ("|", ">") else event.value
         return Node(text, line, quoted=event.style is not None)
@@ -121,6 +129,9 @@ def _syntax_error(error: yaml.MarkedYAMLError) -> ConfigError:
     """PyYAML's own message quotes the line, which may hold a secret."""
     mark = error.problem_mark
     assert mark is not None
+    begun = error.context_mark or mark
+    if _FALSE_SPACE.search((mark.buffer or "")[begun.pointer : mark.pointer]):
+        return ConfigError(f"the config {_RETYPE_SPACE}", begun.line + 1)
     if "'\\t'" in (error.problem or ""):
         advice = "indent with spaces, not tabs"
     elif "quoted scalar" in (error.context or "") and error.context_mark:

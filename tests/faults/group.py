@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from deciban import AgreementClassifier
 from tests.broker.cluster import DEADLINE, unique, wait_until
@@ -53,11 +53,11 @@ class Worker:
 class Group:
     """A context manager that leaves no worker behind. `sections` are merged into the config."""
 
-    def __init__(self, cluster, folder, driver, partitions=1, *, labels_topic=False, **sections):
+    def __init__(self, cluster, folder, driver, partitions=1, *, events=None, labels_topic=False, **sections):
         self.cluster, self.partitions, self.name = cluster, partitions, unique(driver)
         self.folder = Path(folder) / self.name
         self.folder.mkdir()
-        self.events = cluster.create_topic(name=f"{self.name}-events", partitions=partitions)
+        self.events = events or cluster.create_topic(name=f"{self.name}-events", partitions=partitions)
         self.labels = None
         if labels_topic:
             self.labels = cluster.create_topic(name=f"{self.name}-labels", partitions=partitions)
@@ -71,6 +71,9 @@ class Group:
         self.config_file = self.folder / "config.yaml"
         self.configure(**sections)
         self.workers = []
+        # The admin client can read offsets too, but crashes if the group's coordinator has just restarted.
+        unblocked = {"group.id": self.name, "isolation.level": "read_uncommitted"}
+        self._onlooker = Consumer(cluster.client_settings(**unblocked))
 
     def __enter__(self):
         return self
@@ -78,6 +81,7 @@ class Group:
     def __exit__(self, _type, error, _traceback):
         for worker in self.running():
             worker.kill()
+        self._onlooker.close()
         if error is not None:
             for worker in self.workers[-4:]:
                 error.add_note(f"--- {worker.log_file}\n{worker.log[-2000:]}")
@@ -125,9 +129,9 @@ class Group:
 
     def committed(self):
         """The group's offset for each (topic, partition) that has one."""
-        asked = self.cluster.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(self.name)])
-        found = asked[self.name].result(DEADLINE).topic_partitions
-        return {(each.topic, each.partition): each.offset for each in found}
+        wanted = [TopicPartition(topic, number) for topic in self.inputs for number in range(self.partitions)]
+        found = self._onlooker.committed(wanted, 10)
+        return {(each.topic, each.partition): each.offset for each in found if each.offset >= 0}
 
     def catch_up(self, timeout=DEADLINE):
         """Wait until all that the input holds now is processed, and its output can be read."""

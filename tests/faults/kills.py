@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import faulthandler
 import functools
 import itertools
 import shutil
@@ -93,6 +94,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="of the records and the order of faults")
     arguments = parser.parse_args()
 
+    faulthandler.enable()  # a crash in a client library would otherwise end the run in silence
     started, folder = time.monotonic(), tempfile.mkdtemp(prefix="deciban-faults-")
     print(f"The workers' logs are in {folder}, and stay there if the run fails.", flush=True)
     with Broker() as broker:

@@ -19,7 +19,7 @@ from deciban.config import load_config
 from deciban_connectors.kafka import journal
 from deciban_connectors.kafka.drivers import load_driver
 
-COMMIT_STEPS = ("begin", "send_offsets", "publish", "append", "flush", "commit")
+COMMIT_STEPS = ("begin", "send_offsets", "append", "publish", "flush", "commit")
 COMMITTED = "launcher: committed"
 STRUCK = "launcher: fault"
 ACTIONS = {

@@ -10,16 +10,15 @@ import psutil
 from tests.broker.server import long_run_cluster
 from tests.faults.group import DRIVERS, Group
 from tests.faults.traffic import traffic
+from tests.faults.trial import at_once
 
 PARTS = 10
 SETTLED = 4  # parts; by then the first cases have expired and their ids are forgotten
 ALLOWED_GROWTH = 1.10
 
 
-def soak(group, records):
+def peak_memory(group, records):
     """The worker's peak resident memory in each part of the run."""
-    items = itertools.islice(traffic(seed=0), records)
-    group.cluster.produce(group.events, (item.value for item in items), **{"compression.type": "lz4"})
     process, peaks = psutil.Process(group.start().process.pid), [0] * PARTS
 
     def sample():
@@ -28,9 +27,25 @@ def soak(group, records):
         peaks[part] = max(peaks[part], process.memory_info().rss)
         return done >= records
 
-    group.wait(sample, "the end of the backlog", timeout=3600, interval=0.2)
+    group.wait(sample, "the end of the backlog", timeout=3600, interval=0.5)
     group.catch_up()
     return peaks
+
+
+def soak(group, records):
+    with group:
+        peaks = peak_memory(group, records)
+    broker, state = group.cluster, [f"{group.name}-{name}" for name in ("model", "lessons", "cases")]
+    outputs = sum(1 for topic in (group.scores, group.rejects) for _ in broker.messages(topic))
+    stored = sum(len(message.value()) for topic in state for message in broker.messages(topic))
+    growth = max(peaks[-2:]) / max(peaks[: SETTLED + 1])
+    print(
+        f"{group.name}: {outputs:,} outputs of {records:,} records; state topics {stored / 1e6:.0f} MB\n"
+        f"  peak MB in each tenth: {' '.join(f'{peak / 1e6:.0f}' for peak in peaks)}\n"
+        f"  last fifth over first half: {growth:.2f} (at most {ALLOWED_GROWTH:.2f})",
+        flush=True,
+    )
+    return growth <= ALLOWED_GROWTH and outputs == records
 
 
 def main():
@@ -38,25 +53,16 @@ def main():
         description=__doc__, epilog='example: make soak ARGS="--driver kafka-python"'
     )
     parser.add_argument("--records", type=int, default=5_000_000)
-    parser.add_argument("--driver", choices=DRIVERS, help="default: one after the other")
+    parser.add_argument("--driver", choices=DRIVERS, help="default: both, side by side")
     arguments = parser.parse_args()
 
-    passed = True
     with long_run_cluster() as broker, tempfile.TemporaryDirectory() as folder:
-        for driver in [arguments.driver] if arguments.driver else DRIVERS:
-            with Group(broker, folder, driver) as group:
-                peaks = soak(group, arguments.records)
-            outputs = sum(1 for topic in (group.scores, group.rejects) for _ in broker.messages(topic))
-            state = [f"{group.name}-{name}" for name in ("model", "lessons", "cases")]
-            stored = sum(len(message.value()) for topic in state for message in broker.messages(topic))
-            growth = max(peaks[-2:]) / max(peaks[: SETTLED + 1])
-            passed &= growth <= ALLOWED_GROWTH and outputs == arguments.records
-            print(
-                f"{driver}: {outputs:,} outputs of {arguments.records:,} records; state {stored / 1e6:.0f} MB"
-            )
-            print("  peak MB in each tenth:", *(f"{peak / 1e6:.0f}" for peak in peaks))
-            print(f"  last fifth over first half: {growth:.2f} (at most {ALLOWED_GROWTH:.2f})", flush=True)
-    sys.exit(0 if passed else "FAILED")
+        backlog, items = broker.create_topic("backlog"), itertools.islice(traffic(seed=0), arguments.records)
+        broker.produce(backlog, (item.value for item in items), **{"compression.type": "lz4"})
+        drivers = [arguments.driver] if arguments.driver else DRIVERS
+        groups = [Group(broker, folder, driver, events=backlog) for driver in drivers]
+        passed = at_once(lambda group: soak(group, arguments.records), groups)
+    sys.exit(0 if all(passed) else "FAILED")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def test_a_woken_worker_cannot_commit(broker, tmp_path):
             trial.freeze_at(point)
             assert trial.problems() == {}
 
-    at_once(run, list(itertools.product(DRIVERS, ("before:begin", "before:commit"))))
+    at_once(run, list(itertools.product(DRIVERS, ("before:begin", "before:publish", "before:commit"))))
 
 
 def test_workers_ride_out_a_broker_kill(own_broker, tmp_path):

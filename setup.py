@@ -7,7 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Fused multiply-add rounds differently from Python, and both builds must give the same results.
-FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-plt"]
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # the annotations are for mypy; C types come from the .pxd
@@ -19,7 +19,9 @@ JOBS = os.cpu_count() or 1
 
 extensions = cythonize(
     [
-        Extension(".".join(pxd.with_suffix("").parts[1:]), [str(pxd.with_suffix(".py"))], extra_compile_args=FLAGS)
+        Extension(
+            ".".join(pxd.with_suffix("").parts[1:]), [str(pxd.with_suffix(".py"))], extra_compile_args=FLAGS
+        )
         for root in ("stream", "connectors")
         for pxd in sorted(Path(root).rglob("*.pxd"))
     ],

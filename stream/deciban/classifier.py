@@ -1,7 +1,6 @@
 """The river estimator."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -17,7 +16,8 @@ from deciban.model.bounds import probability
 from deciban.model.learner import Learner
 from deciban.model.reasons import Explanation
 from deciban.model.settings import Settings
-from deciban.model.values import plain_label, plain_weight
+from deciban.model.shared import Shared
+from deciban.model.values import plain_event, plain_label, plain_weight
 from deciban.model.weights import Weight
 from deciban.saving import write_whole
 
@@ -73,26 +73,21 @@ class AgreementClassifier(base.MiniBatchClassifier):
         self.half_life = half_life
         self.max_values = max_values
         self.pairs = pairs
-        self._learner = Learner(Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__}))
-        self._lock = threading.Lock()
+        settings = Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__})
+        self._shared = Shared(Learner(settings))
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn from one event, which counts as `w` events. If it is refused, nothing of it is learned."""
-        label = y if type(y) is bool else plain_label(y)
-        weight = w if type(w) is float and w == 1.0 else plain_weight(w)
-        with self._lock:
-            self._learner.learn(x if type(x) is dict else _as_dict(x), label, weight)
+        self._shared.learn(x, y, w)
 
-    def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        with self._lock:
-            yes = probability(self._learner.score(x if type(x) is dict else _as_dict(x)))
-        return {False: 1.0 - yes, True: yes}
+    def predict_proba_one(self, x: Mapping[Any, Any]) -> dict[Any, float]:  # type: ignore[override]
+        return self._shared.probabilities(x)
 
     def explain_one(self, x: Mapping[Any, Any]) -> Explanation:
         """The score with its reasons, strongest first. The prior and the reasons add up to the log-odds."""
-        with self._lock:
-            log_odds = self._learner.score(_as_dict(x))
-            return Explanation(probability(log_odds), log_odds, self._learner.prior, self._learner.reasons(-1))
+        with self._shared as learner:
+            log_odds = learner.score(plain_event(x))
+            return Explanation(probability(log_odds), log_odds, learner.prior, learner.reasons(-1))
 
     def debug_one(self, x: Mapping[Any, Any], decimals: int = 5) -> str:
         """The explanation as a table."""
@@ -110,11 +105,11 @@ class AgreementClassifier(base.MiniBatchClassifier):
         weights = [plain_weight(weight) for weight in (w if hasattr(w, "__len__") else [w] * len(rows))]
         if not len(rows) == len(labels) == len(weights):
             raise ValueError(f"X has {len(rows)} rows, y has {len(labels)} and w has {len(weights)}")
-        with self._lock:
+        with self._shared as learner:
             for row in rows:
-                self._learner.check(row)
+                learner.check(row)
             for row, label, weight in zip(rows, labels, weights, strict=True):
-                self._learner.learn(row, label, weight)
+                learner.learn(row, label, weight)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A frame of the same library with the columns False and True (in polars, "False" and "True")."""
@@ -127,18 +122,22 @@ class AgreementClassifier(base.MiniBatchClassifier):
         return dataframe.to_native_series(self._probabilities(frame) > 0.5, name=None, like=frame)
 
     def _probabilities(self, frame: nw.DataFrame[Any]) -> Any:
-        with self._lock:
-            return np.array([probability(self._learner.score(row)) for row in _rows(frame)], dtype=float)
+        with self._shared as learner:
+            return np.array([probability(learner.score(row)) for row in _rows(frame)], dtype=float)
 
     def weights(self) -> list[Weight]:
         """A row for each feature and value: its counts, and what it adds to the log-odds today."""
-        with self._lock:
-            return list(self._learner.weights())
+        with self._shared as learner:
+            return list(learner.weights())
 
     @property
     def evictions(self) -> int:
         """How many values have been forgotten to stay under `max_values`."""
         return self._learner.evictions
+
+    @property
+    def _learner(self) -> Learner:
+        return self._shared.learner
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. A failure leaves what was at `path` as it was."""
@@ -152,24 +151,18 @@ class AgreementClassifier(base.MiniBatchClassifier):
     @classmethod
     def _around(cls, learner: Learner) -> Self:
         model = cls(**msgspec.structs.asdict(learner.settings))
-        model._learner = learner
+        model._shared = Shared(learner)
         return model
 
     def _dump(self) -> bytes:
-        with self._lock:
-            return snapshot.dump(self._learner)
+        with self._shared as learner:
+            return snapshot.dump(learner)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_learner": self._dump(), "_lock": None}
+        return {**vars(self), "_shared": self._dump()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _learner=snapshot.load(state["_learner"]), _lock=threading.Lock())
-
-
-def _as_dict(x: Mapping[Any, Any]) -> dict[Any, Any]:
-    if not hasattr(x, "items"):
-        raise TypeError(f"an event is a dict of features, not a {type(x).__name__}")
-    return dict(x.items())
+        vars(self).update(state, _shared=Shared(snapshot.load(state["_shared"])))
 
 
 def _rows(frame: nw.DataFrame[Any]) -> Iterator[dict[Any, Any]]:

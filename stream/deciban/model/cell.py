@@ -24,7 +24,8 @@ class Cell:
         """ln(P(value | yes) / P(value | no)), drawn toward 0 by the smoothing."""
         kept = base.kept(self.stamp) if base.fading else 1.0
         return math.log(
-            (self.yes * kept * base.per_yes + base.smoothing) / (self.no * kept * base.per_no + base.smoothing)
+            (self.yes * kept * base.per_yes + base.smoothing)
+            / (self.no * kept * base.per_no + base.smoothing)
         )
 
     def agreement(self, base: BaseRate) -> float:
@@ -50,9 +51,11 @@ class Cell:
             self.yes += weight
         else:
             self.no += weight
-        error *= weight
-        self.squares = self.squares * SQUARES_KEPT + error * error
-        self.correction += CORRECTION_RATE * error / math.sqrt(self.squares + 1.0)
+        self.squares *= SQUARES_KEPT
+        if error:
+            error *= weight
+            self.squares += error * error
+            self.correction += CORRECTION_RATE * error / math.sqrt(self.squares + 1.0)
 
     def take_from(self, other: "Cell", part: float) -> None:
         """Move a part of another cell's counts here. Both have just faded."""

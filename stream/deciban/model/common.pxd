@@ -12,4 +12,5 @@ cdef class Common:
 
     cdef void weigh(self, double corrections) noexcept
     cdef double prior(self, BaseRate base) noexcept
-    cdef void learn(self, BaseRate base, double target, double weight, double log_odds, double error) noexcept
+    cdef void follow(self, BaseRate base, double target, double weight, double error) noexcept
+    cdef void sharpen(self, double target, double weight, double log_odds) noexcept

@@ -30,16 +30,19 @@ class Common:
 
     def prior(self, base: BaseRate) -> float:
         drift = self.run.share * self.run_mean + self.recent.share * self.recent_mean
-        return self.sharpness * (base.log_odds + self.bias.share + drift + self.lasting.share * self.lasting_mean)
+        return self.sharpness * (
+            base.log_odds + self.bias.share + drift + self.lasting.share * self.lasting_mean
+        )
 
-    def learn(self, base: BaseRate, target: float, weight: float, log_odds: float, error: float) -> None:
-        """`log_odds` and `error` are from before the sharpness."""
+    def follow(self, base: BaseRate, target: float, weight: float, error: float) -> None:
         pace = min(weight, 1.0)
         self.run_mean += 0.3 * pace * (target - base.rate - self.run_mean)
         self.recent_mean += 0.03 * pace * (error - self.recent_mean)
         self.lasting_mean += 0.003 * pace * (error - self.lasting_mean)
         self.typical_error += (abs(error) - self.typical_error) / min(base.labels + 2, 1000)
 
+    def sharpen(self, target: float, weight: float, log_odds: float) -> None:
+        """`log_odds` is from before the sharpness."""
         log_odds = bounds.clip(log_odds, 15.0)
         predicted = bounds.probability(self.sharpness * log_odds)
         information = weight * predicted * (1.0 - predicted) * log_odds * log_odds

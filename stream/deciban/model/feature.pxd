@@ -22,23 +22,24 @@ cdef class Feature:
     cdef public long long order, learned, stamp, event
     cdef public double relevance, attention, strength
     cdef public bint has_numbers
+    cdef object key
     cdef int kind
     cdef Cell cell
     cdef double number, evidence, correction, standard, coordinate, scale, contribution
 
     cpdef void start_numbers(self, double first)
-    cpdef Py_ssize_t size(self)
+    cdef inline Py_ssize_t size(self) noexcept
     cdef void hold(self, value, bint symmetric)
-    cdef bint hold_number(self, value, double number) noexcept
-    cdef bint hold_category(self, value, Cell cell) noexcept
+    cdef void hold_number(self, value, double number) noexcept
+    cdef void hold_category(self, value, Cell cell) noexcept
     @cython.locals(cell=Cell)
-    cdef void weigh(self, BaseRate base)
+    cdef void weigh(self, BaseRate base) noexcept
     cdef double contribute(self, double corrections_share) noexcept
     cdef double part(self, double evidence, double correction, double corrections_share) noexcept
     cdef bint speaks(self, long long event) noexcept
     cdef void judge(self, Width width, double base_error, double base_variance, double error, double variance) noexcept
     @cython.locals(cell=Cell, low=Knot, high=Knot)
-    cdef void learn(self, BaseRate base, bint label, double weight, double error, double surprise)
+    cdef Py_ssize_t learn(self, BaseRate base, bint label, double weight, double error, double surprise)
     cdef void _give_level(self, Cell cell)
     cpdef value_at(self, Py_ssize_t level)
     @cython.locals(cell=Cell)

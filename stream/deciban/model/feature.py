@@ -33,6 +33,7 @@ class Feature:
         self.has_numbers = False  # until then it lacks what `start_numbers` sets
         self.event = -1  # the last event that held it; the rest is about that event
         self.kind = CATEGORY
+        self.key: Any = None  # its name, as the very object that the event had
         self.value: Any = None
         self.cell: Cell | None = None
         self.number = self.evidence = self.correction = self.standard = self.contribution = 0.0
@@ -55,6 +56,8 @@ class Feature:
         self.value = value
         if symmetric:
             self.kind, self.cell = SIGN, self.cells.get(True)
+            yes = value[0] == value[1] if isinstance(value, tuple) else value  # a pair's sign is the product
+            self.number = 1.0 if yes else -1.0
         elif isinstance(value, (str, bool, tuple)):
             self.kind, self.cell = CATEGORY, self.cells.get(value)
         elif isinstance(value, list):
@@ -64,16 +67,11 @@ class Feature:
             if abs(self.number) > 9e18:  # so that it fits any record
                 self.value = self.number
 
-    def hold_number(self, value: Any, number: float) -> bool:
-        """Whether this differs from what it held."""
-        changed = self.kind != NUMBER or self.number != number
+    def hold_number(self, value: Any, number: float) -> None:
         self.kind, self.value, self.number = NUMBER, value, number
-        return changed
 
-    def hold_category(self, value: Any, cell: Cell) -> bool:
-        changed = self.kind != CATEGORY or self.cell is not cell
+    def hold_category(self, value: Any, cell: Cell) -> None:
         self.kind, self.value, self.cell = CATEGORY, value, cell
-        return changed
 
     def weigh(self, base: BaseRate) -> None:
         """Look up the value in hand. One that was never counted says nothing."""
@@ -96,9 +94,8 @@ class Feature:
                     self.correction += cell.faded_correction(base)
         elif self.cell is not None:
             if self.kind == SIGN:
-                sign = 1.0 if self.value else -1.0
-                self.evidence = sign * self.cell.agreement(base)
-                self.correction = sign * self.cell.faded_correction(base)
+                self.evidence = self.number * self.cell.agreement(base)
+                self.correction = self.number * self.cell.faded_correction(base)
             else:
                 self.evidence = self.cell.evidence(base)
                 self.correction = self.cell.faded_correction(base)
@@ -118,7 +115,9 @@ class Feature:
     def speaks(self, event: int) -> bool:
         return self.event == event and (self.evidence != 0.0 or self.correction != 0.0)
 
-    def judge(self, width: Width, base_error: float, base_variance: float, error: float, variance: float) -> None:
+    def judge(
+        self, width: Width, base_error: float, base_variance: float, error: float, variance: float
+    ) -> None:
         """Revise its relevance, from the errors of the base rate and of the whole model."""
         self.strength += (abs(self.contribution) - self.strength) / min(self.learned + 1, 200)
         self.count_effect.observe(bounds.clip(self.evidence, 10.0), base_error, base_variance)
@@ -130,11 +129,16 @@ class Feature:
         elif self.learned < 256 or self.learned % 8 == 0:
             odds = self.count_effect.bayes_factor()
             if self.has_numbers:
-                odds = 0.45 * (odds + self.slope_effect.bayes_factor()) + 0.1 * self.residual_effect.bayes_factor()
+                odds = (
+                    0.45 * (odds + self.slope_effect.bayes_factor())
+                    + 0.1 * self.residual_effect.bayes_factor()
+                )
             self.relevance = width.relevance(odds)
         self.attention = self.relevance * width.caution
 
-    def learn(self, base: BaseRate, label: bool, weight: float, error: float, surprise: float) -> None:
+    def learn(self, base: BaseRate, label: bool, weight: float, error: float, surprise: float) -> int:
+        """Count the value in hand. Returns by how much its size grew."""
+        size = self.size()
         self.learned += 1
         self.stamp = base.labels
         if self.kind == NUMBER:
@@ -150,12 +154,13 @@ class Feature:
             for token in self.value:
                 self._cell_for(token).learn(base, label, weight, error)
         elif self.kind == SIGN:
-            self._cell_for(True).learn(base, label == self.value, weight, error if self.value else -error)
+            self._cell_for(True).learn(base, label == (self.number > 0.0), weight, self.number * error)
         else:
             cell = self.cell if self.cell is not None else self._cell_for(self.value)
             cell.learn(base, label, weight, error)
             if cell.level < 0 and cell.yes + cell.no > 2.5 * weight:
                 self._give_level(cell)
+        return self.size() - size
 
     def _give_level(self, cell: Cell) -> None:
         if len(self.levels) < bounds.LEVELS - bounds.NUMBER_LEVELS:

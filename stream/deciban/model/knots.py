@@ -2,6 +2,7 @@
 """Counts for a number. A value shares its count between the knots on either side, and reads from both."""
 
 import math
+from array import array
 
 from deciban.model.base_rate import BaseRate
 from deciban.model.cell import Cell
@@ -9,7 +10,7 @@ from deciban.model.cell import Cell
 EXACT_KNOTS = 32  # the first distinct values get a knot each, so small codes are counted like categories
 MAX_KNOTS = 64
 HORIZON = 8192.0  # values: knots are placed for the recent traffic, so they follow a range that moves
-REVIEW_EVERY = 64
+REVIEW_EVERY = 64  # a power of two
 INFINITE = float("inf")
 
 
@@ -34,18 +35,23 @@ class Knots:
         self.seen = 0
         self.traffic = 0.0
         self.crowded = 0.0  # the demand at which a gap gets a new knot
+        self.reindex()
         self.locate(first)
 
+    def reindex(self) -> None:
+        self._positions = array("d", [knot.position for knot in self.knots])
+        self._located = INFINITE
+
     def locate(self, value: float) -> None:
-        low, high = 0, len(self.knots)
-        while high - low > 1:
-            middle = (low + high) >> 1
-            knot = self.knots[middle]
-            if knot.position <= value:
-                low = middle
-            else:
-                high = middle
-        self.index = low
+        if value == self._located:
+            return
+        self._located = value
+        low, span = 0, len(self.knots)
+        while span > 1:  # a binary search with no branch to mispredict
+            half = span >> 1
+            low += half * (self._positions[low + half] <= value)
+            span -= half
+        self.index, high = low, low + 1
         self.lower = self.knots[low]
         if high < len(self.knots) and value > self.lower.position:
             self.upper = self.knots[high]
@@ -70,7 +76,9 @@ class Knots:
     def _between(self, lower: float, upper: float) -> float:
         return lower + self.fraction * (upper - lower)
 
-    def learn(self, value: float, base: BaseRate, label: bool, weight: float, error: float, surprise: float) -> None:
+    def learn(
+        self, value: float, base: BaseRate, label: bool, weight: float, error: float, surprise: float
+    ) -> None:
         """Count the located value. `surprise` is its error over the typical one."""
         self.seen += 1
         self.traffic += 1.0
@@ -91,7 +99,7 @@ class Knots:
             self.upper.traffic += self.fraction
         if len(self.knots) > MAX_KNOTS:
             self._merge_quietest(base)
-        if self.seen % REVIEW_EVERY == 0:
+        if self.seen & (REVIEW_EVERY - 1) == 0:
             self._review(1.0 - REVIEW_EVERY / HORIZON)
         elif added:
             self._review(1.0)
@@ -105,6 +113,7 @@ class Knots:
         knot.passing = gap.passing = gap.passing / 2.0
         knot.demand = gap.demand = gap.demand / 2.0
         self.knots.insert(0 if gap is self.floor else self.index + 1, knot)
+        self.reindex()
         self.locate(value)
 
     def _inherit(self, heir: Knot, donor: Knot, traffic: float, base: BaseRate) -> None:
@@ -125,6 +134,7 @@ class Knots:
             if knot.traffic < least and knot is not self.lower:
                 index, least = i, knot.traffic
         knot = self.knots.pop(index)
+        self.reindex()
         self.locate(knot.position)
         self._move(knot, self.upper, self.fraction, base)
         self._move(knot, self.lower, 1.0, base)

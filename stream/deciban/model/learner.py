@@ -4,9 +4,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from deciban.model import bounds, memo, weights
+from deciban.model import memo, weights
 from deciban.model.base_rate import BaseRate
 from deciban.model.common import Common
+from deciban.model.descent import Descent
 from deciban.model.feature import Feature
 from deciban.model.pair import Pair
 from deciban.model.pairing import Pairing
@@ -14,7 +15,7 @@ from deciban.model.reading import Reading
 from deciban.model.reasons import Ranking, Reason
 from deciban.model.relevance import Width
 from deciban.model.settings import Settings
-from deciban.model.shares import Shares, Term
+from deciban.model.shares import Shares
 from deciban.model.twins import Twins
 from deciban.model.vocabulary import Vocabulary
 
@@ -33,6 +34,7 @@ class Learner:
         self.vocabulary = Vocabulary(settings.max_values, self.shares, self.pairing, self.twins)
         named_pairs = settings.pairs if isinstance(settings.pairs, tuple) else ()
         self._reading = Reading(self.vocabulary.features, settings.symmetric, named_pairs)
+        self.descent = Descent(self._reading, self.shares, self.common, self.width, self.twins, self.pairing)
         self._scored: dict[Any, Any] = {}
         self._weighed = False  # whether the sums below are those of the event in hand
         self.prior = self._log_odds = 0.0
@@ -59,9 +61,8 @@ class Learner:
 
     def score(self, x: dict[Any, Any]) -> float:
         """The log-odds. `prior`, `reasons` and `memo` are then about this event."""
-        weighed, self._weighed = self._weighed, False
-        self._reading.read(x)
-        if self._reading.changed or not weighed:
+        if not (self._weighed and self._reading.holds(x)):
+            self.check(x)
             self._weigh()
         self._scored, self._weighed = x, True
         return self._log_odds
@@ -98,7 +99,7 @@ class Learner:
         return ranking.reasons
 
     def memo(self) -> bytes:
-        return memo.write(self.base.labels, self._terms()) if self._decorrelate else b""
+        return memo.write(self.base.labels, self.descent.terms()) if self._decorrelate else b""
 
     def learn_scored(self, label: bool) -> float:
         """Learn from the event just scored, and return its log-odds from the updated weights."""
@@ -115,22 +116,21 @@ class Learner:
 
     def _learn(self, label: bool, weight: float, stood: bytes | None) -> None:
         self._weighed = False
-        reading, base = self._reading, self.base
+        reading, base, descent = self._reading, self.base, self.descent
         if self._decorrelate:
             self._measure_width()
         if reading.unknown:
             self._admit_unknown()
-        error = self._step(label, weight, stood) if self._decorrelate else 0.0
-        surprise = abs(error) / (self.common.typical_error + 1e-12) if self._decorrelate else 1.0
+        if self._decorrelate:
+            descent.learn(base, 1.0 if label else 0.0, weight, self._log_odds / self.common.sharpness, stood)
         base.count(label, weight)
         for feature in reading.present:
-            size, had_numbers = feature.size(), feature.has_numbers
-            feature.learn(base, label, weight, error, surprise)
-            self.vocabulary.values += feature.size() - size
+            had_numbers = feature.has_numbers
+            self.vocabulary.values += feature.learn(base, label, weight, descent.error, descent.surprise)
             if feature.has_numbers and not had_numbers:
                 self.shares.admit(feature.slope)
-        self.pairing.learn(base, label, weight, error)
-        if self._searches:
+        self.pairing.learn(base, label, weight, descent.error, descent.repeats)
+        if self._searches and descent.repeats:
             self.pairing.search(reading.present, base.labels)
         for first, second in reading.named_pairs:
             self._pin(self.vocabulary.features.get(first), self.vocabulary.features.get(second))
@@ -155,46 +155,6 @@ class Learner:
     def _pin(self, first: Feature | None, second: Feature | None) -> None:
         if first is not None and second is not None and (first.has_numbers or second.has_numbers):
             self.pairing.pin(first, second, self.base.labels)
-
-    def _step(self, label: bool, weight: float, stood: bytes | None) -> float:
-        """Move everything that is learned by gradient. Returns the error left for the corrections."""
-        reading, base, common = self._reading, self.base, self.common
-        terms = self._terms()
-        corrections = common.corrections.input
-        late = bool(stood) and memo.recall(stood or b"", base.labels, terms)
-        log_odds = base.log_odds
-        for term in terms:
-            log_odds += term.share * term.input
-        target = 1.0 if label else 0.0
-        predicted = bounds.probability(log_odds)
-        error, variance = target - predicted, predicted * (1.0 - predicted)
-        # Late labels come in crowds with the same error, which the corrections must not each make up for.
-        made_up = common.corrections.share * (corrections - common.corrections.input)
-        left = target - bounds.probability(log_odds + made_up) if late else error
-
-        if base.labels % 16 == 0 or base.labels < 256:
-            self.twins.observe(reading.present, reading.event)
-        for feature in reading.present:
-            feature.judge(self.width, target - base.rate, base.rate * (1.0 - base.rate), error, variance)
-        if self._searches:
-            self.pairing.judge(base, reading.event, error, variance)
-        self.shares.step(terms, log_odds, weight * error, weight * variance, not late)
-        common.learn(base, target, weight, log_odds, error)
-        if base.labels % 64 == 63:
-            self.shares.promote(terms, len(common.terms))
-            self.twins.review()
-        return left
-
-    def _terms(self) -> list[Term]:
-        terms = self.common.terms[:]
-        for feature in self._reading.present:
-            terms.append(feature.counted)
-            if feature.has_numbers:
-                terms.append(feature.slope)
-        for pair in self.pairing.pairs:
-            if pair.placed:
-                terms.append(pair.term)
-        return terms
 
     def weight(self, feature: Feature, value: Any) -> float:
         """What this value adds to the log-odds today."""

@@ -17,13 +17,13 @@ cdef class Pairing:
     cdef public long long random
 
     @cython.locals(pair=Pair, size=Py_ssize_t)
-    cdef Py_ssize_t size(self)
+    cdef Py_ssize_t size(self) noexcept
     cdef void pin(self, Feature first, Feature second, long long labels)
     cpdef void drop(self, Pair pair)
     @cython.locals(pair=Pair)
-    cdef void judge(self, BaseRate base, long long event, double error, double variance)
+    cdef void judge(self, BaseRate base, long long event, double error, double variance, double repeats)
     @cython.locals(pair=Pair)
-    cdef void learn(self, BaseRate base, bint label, double weight, double error)
+    cdef void learn(self, BaseRate base, bint label, double weight, double error, double repeats)
     @cython.locals(pair=Pair, first=Feature, second=Feature)
     cdef void search(self, list present, long long labels)
     @cython.locals(pair=Pair, weakest=Pair)
@@ -32,5 +32,5 @@ cdef class Pairing:
     @cython.locals(best=Feature, feature=Feature)
     cdef Feature _draw(self, list present)
     cdef Py_ssize_t _below(self, Py_ssize_t limit) noexcept
-    @cython.locals(pair=Pair)
+    @cython.locals(pair=Pair, pairs=list)
     cdef bint _holds(self, Feature first, Feature second)

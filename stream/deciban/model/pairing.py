@@ -41,26 +41,27 @@ class Pairing:
         self.shares.release(pair.term)
         (self.pairs if pair in self.pairs else self.trials).remove(pair)
 
-    def judge(self, base: BaseRate, event: int, error: float, variance: float) -> None:
+    def judge(self, base: BaseRate, event: int, error: float, variance: float, repeats: float) -> None:
         """Credit each pair with the loss that it saved on this event, or would have."""
         for pair in self.pairs:
             saved = pair.contribution * (error + 0.5 * variance * pair.contribution)
-            pair.benefit += 0.002 * (saved - pair.benefit)
+            pair.benefit += 0.002 * repeats * (saved - pair.benefit)
         for pair in self.trials:
             pair.weigh(base, event, self.overlap)
             share = pair.score / (pair.information + 3.0)
-            score, information = error * pair.evidence, variance * pair.evidence * pair.evidence
+            score = repeats * error * pair.evidence
+            information = repeats * variance * pair.evidence * pair.evidence
             pair.benefit += share * (score - 0.5 * information * share)
             pair.score += score
             pair.information += information
 
-    def learn(self, base: BaseRate, label: bool, weight: float, error: float) -> None:
+    def learn(self, base: BaseRate, label: bool, weight: float, error: float, repeats: float) -> None:
         for pair in self.pairs:
             if pair.placed:
                 pair.learn(base, label, weight, error)
         for pair in self.trials:
-            if pair.placed:
-                pair.learn(base, label, weight, 0.0)
+            if repeats and pair.placed:
+                pair.learn(base, label, repeats * weight, 0.0)
 
     def search(self, present: list[Feature], labels: int) -> None:
         """End one trial that is decided, and start one if there is room."""
@@ -112,7 +113,8 @@ class Pairing:
         return self.random % limit
 
     def _holds(self, first: Feature, second: Feature) -> bool:
-        for pair in self.pairs + self.trials:  # noqa: SIM110 (a generator would not compile to C)
+        pairs = self.pairs + self.trials
+        for pair in pairs:  # noqa: SIM110 (a generator would not compile to C)
             if pair.first is first and pair.second is second:
                 return True
         return False

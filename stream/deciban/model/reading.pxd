@@ -11,15 +11,18 @@ cdef class Reading:
     cdef tuple named_pairs
     cdef list present, _found
     cdef long long event
-    cdef bint symmetric, changed
+    cdef Py_ssize_t _count
+    cdef bint symmetric
 
+    @cython.locals(feature=Feature, index=Py_ssize_t)
+    cdef bint holds(self, dict x)
     @cython.locals(feature=Feature)
     cdef void read(self, dict x)
-    @cython.locals(cell=Cell, number=double)
+    @cython.locals(cell=Cell, number=double, whole=long)
     cdef bint _take_usual(self, Feature feature, value)
     @cython.locals(feature=Feature)
     cdef void _take(self, name, plain)
-    cdef void _note(self, Feature feature)
+    cdef inline void _note(self, Feature feature) noexcept
     cdef _joint_value(self, dict x, tuple pair)
     @cython.locals(feature=Feature, same=bint)
-    cdef void _put_in_order(self)
+    cdef void _put_in_order(self) noexcept

@@ -42,7 +42,9 @@ class Ranking:
             for token in feature.value:
                 cell = feature.cells.get(token)
                 if cell is not None:
-                    part = feature.part(cell.evidence(base), cell.faded_correction(base), common.corrections.share)
+                    part = feature.part(
+                        cell.evidence(base), cell.faded_correction(base), common.corrections.share
+                    )
                     self._add(feature.name, token, common.sharpness * part)
         elif type(feature.value) is tuple:  # a named pair of categories
             self._add(list(feature.name), list(feature.value), common.sharpness * feature.contribution)

@@ -28,7 +28,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             self._require("half_life", _within(self.half_life, 1, math.inf), "a number of labels, at least 1")
             force_setattr(self, "half_life", float(self.half_life))
         whole = isinstance(self.max_values, Integral)
-        self._require("max_values", whole and _within(self.max_values, 1, 2**53), "a whole number, at least 1")
+        self._require(
+            "max_values", whole and _within(self.max_values, 1, 2**53), "a whole number, at least 1"
+        )
         force_setattr(self, "max_values", int(self.max_values))
         if self.pairs not in ("auto", None):
             allowed = f'"auto", None or a list of up to {MAX_NAMED_PAIRS} pairs of two feature names'

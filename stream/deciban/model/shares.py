@@ -122,7 +122,7 @@ class Shares:
         self.log_restlessness = max(0.0, min(MAX_LOG_RESTLESSNESS, raised))
 
     def promote(self, terms: list[Term], fixed: int) -> None:
-        """Seat the event's strongest outside term if it far outdoes one in the core past the `fixed` first."""
+        """Seat the event's strongest outside term if it far outdoes one seated after the `fixed` first."""
         best = None
         for term in terms:
             if term.slot < 0 and (best is None or term.strength > best.strength):

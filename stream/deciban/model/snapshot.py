@@ -49,9 +49,14 @@ _LEARNER = _Fields(
     *_under("width", "features relevant"),
     *_under("shares", "trend trend_squares log_restlessness"),
     *_under("common", "run_mean recent_mean lasting_mean typical_error sharpness sharpness_variance"),
-    *(path for term in ("bias", "run", "recent", "lasting", "corrections") for path in _under(f"common.{term}", _TERM)),
+    *(
+        path
+        for term in ("bias", "run", "recent", "lasting", "corrections")
+        for path in _under(f"common.{term}", _TERM)
+    ),
     *_under("vocabulary", "admitted values evictions"),
     "pairing.random",
+    "descent.steps",
 )
 _FEATURE = _Fields(
     *("order", "relevance", "attention", "strength", "learned", "stamp"),
@@ -73,7 +78,7 @@ _cell_fields = attrgetter("yes", "no", "correction", "squares", "stamp", "level"
 
 class _Model(msgspec.Struct):
     settings: Settings
-    learner: list[Any]
+    learner: tuple[Any, ...]
     covariance: dict[int, float]  # these three without their zeros
     momentum: dict[int, float]
     moments: dict[int, float]
@@ -86,10 +91,13 @@ class _Model(msgspec.Struct):
 
 def dump(learner: Learner) -> bytes:
     twins = learner.twins
+    covariance, momentum, moments = map(_nonzero, _arrays(learner))
     model = _Model(
         learner.settings,
         _LEARNER.of(learner),
-        *map(_nonzero, _arrays(learner)),
+        covariance,
+        momentum,
+        moments,
         [_dump_feature(feature) for feature in learner.vocabulary.features.values()],
         [_dump_pair(pair) for pair in learner.pairing.pairs],
         [_dump_pair(pair) for pair in learner.pairing.trials],
@@ -112,7 +120,9 @@ def _build(model: _Model) -> Learner:
     _LEARNER.restore(learner, model.learner)
     learner.base.derive()
     learner.width.derive()
-    for target, stored in zip(_arrays(learner), (model.covariance, model.momentum, model.moments), strict=True):
+    for target, stored in zip(
+        _arrays(learner), (model.covariance, model.momentum, model.moments), strict=True
+    ):
         for index, value in stored.items():
             target[index] = value
     features = {feature.order: feature for feature in starmap(_load_feature, model.features)}
@@ -165,6 +175,7 @@ def _load_feature(name: Any, row: Any, levels: Any, values: Any, cells: bytes, n
         for knot, knot_row, cell in zip(feature.knots.knots, knot_rows, _unpack(cells), strict=True):
             _KNOT.restore(knot, knot_row)
             knot.cell = cell
+        feature.knots.reindex()
     return feature
 
 

@@ -7,7 +7,8 @@ cdef double HORIZON, STANDARD_LIMIT, OUTLIER
 
 @cython.final
 cdef class Spread:
-    cdef public double seen, mean, deviation
+    cdef public long long seen
+    cdef public double mean, deviation
 
     cpdef double standardise(self, double value) noexcept
     cdef void learn(self, double value) noexcept

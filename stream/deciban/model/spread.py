@@ -12,7 +12,7 @@ OUTLIER = 10.0  # deviations: a value beyond this moves the estimates as if it w
 
 class Spread:
     def __init__(self) -> None:
-        self.seen = 0.0
+        self.seen = 0
         self.mean = 0.0
         self.deviation = 0.0
 
@@ -20,8 +20,10 @@ class Spread:
         return bounds.clip((value - self.mean) / self.deviation, STANDARD_LIMIT) if self.deviation else 0.0
 
     def learn(self, value: float) -> None:
-        self.seen = min(self.seen + 1.0, HORIZON)
-        rate = 1.0 / self.seen
+        self.seen += 1
+        if self.seen > HORIZON and not bounds.one_in_eight(self.seen):  # by now a sample does as well
+            return
+        rate = 8.0 / HORIZON if self.seen > HORIZON else 1.0 / self.seen
         step = value - self.mean
         if self.deviation:
             step = bounds.clip(step, OUTLIER * self.deviation)

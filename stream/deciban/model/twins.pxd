@@ -18,12 +18,12 @@ cdef class Twins:
     cdef public double[::1] moments
 
     @cython.locals(link=Link, covered=Feature)
-    cdef void stand_in(self, long long event)
+    cdef void stand_in(self, long long event) noexcept
     @cython.locals(feature=Feature, other=Feature)
     cdef void observe(self, list present, long long event)
     @cython.locals(feature=Feature)
     cpdef void review(self)
     cdef Link _link(self, Py_ssize_t seat, Py_ssize_t other)
     cdef void _clear(self, Py_ssize_t seat)
-    cdef inline Py_ssize_t _at(self, Py_ssize_t seat, Py_ssize_t other)
+    cdef inline Py_ssize_t _at(self, Py_ssize_t seat, Py_ssize_t other) noexcept
     cdef inline void _add(self, Py_ssize_t at, double value) noexcept

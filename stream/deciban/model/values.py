@@ -18,6 +18,12 @@ LABELS: dict[Any, bool] = {
 }
 
 
+def plain_event(x: Any) -> dict[Any, Any]:
+    if not hasattr(x, "items"):
+        raise TypeError(f"an event is a dict of features, not a {type(x).__name__}")
+    return dict(x.items())
+
+
 def plain_value(name: Any, value: Any) -> Any:
     """None for a missing value, else a bool, a str, a number, or a list of distinct tokens."""
     if isinstance(value, list | tuple | set | frozenset) or getattr(value, "ndim", 0) == 1:
@@ -61,9 +67,10 @@ def plain_sign(name: Any, value: Any) -> bool | None:
 
 def plain_label(label: Any) -> bool:
     plain = _unwrapped(label)
-    if isinstance(plain, str | Real) and (
-        answer := LABELS.get(plain.strip().lower() if isinstance(plain, str) else plain)
-    ) is not None:
+    if (
+        isinstance(plain, str | Real)
+        and (answer := LABELS.get(plain.strip().lower() if isinstance(plain, str) else plain)) is not None
+    ):
         return answer
     raise ValueError(f"a label is yes or no (True or False, 1, 0 or -1), not {label!r}")
 

@@ -16,7 +16,7 @@ cdef class Vocabulary:
     cdef public dict features
     cdef public long long admitted, values, evictions
 
-    cdef long long size(self)
+    cdef long long size(self) noexcept
     cdef Feature admit(self, name, double share, double attention)
     cdef void confine(self, BaseRate base)
     @cython.locals(feature=Feature, pair=Pair)

@@ -45,7 +45,9 @@ def strengths(learner: Learner) -> list[tuple[Any, str, float]]:
 def duplicates(learner: Learner) -> list[tuple[Any, Any, float]]:
     """Two features whose reasons go together, and their correlation, the closest first."""
     links = [link for link in learner.twins.links if link.feature.order < link.twin.order]
-    return sorted(((link.feature.name, link.twin.name, link.correlation) for link in links), key=lambda row: -row[2])
+    return sorted(
+        ((link.feature.name, link.twin.name, link.correlation) for link in links), key=lambda row: -row[2]
+    )
 
 
 def _feature_rows(learner: Learner, feature: Feature) -> Iterator[Weight]:
@@ -66,7 +68,10 @@ def _pair_rows(learner: Learner, pair: Pair) -> list[Weight]:
             values, kept = pair.values_at(index), learner.base.kept(cell.stamp)
             yes, no = counts.get(values, (0.0, 0.0))  # several levels can stand for one number
             counts[values] = yes + cell.yes * kept, no + cell.no * kept
-    return [Weight(_name(pair), values, *both, learner.pair_weight(pair, values)) for values, both in counts.items()]
+    return [
+        Weight(_name(pair), values, *both, learner.pair_weight(pair, values))
+        for values, both in counts.items()
+    ]
 
 
 def _name(pair: Pair) -> tuple[Any, Any]:

@@ -1,0 +1,43 @@
+"""A learner that threads take turns at. The two calls made for every event have a short way in."""
+
+from queue import SimpleQueue
+from typing import Any
+
+from deciban.model import bounds
+from deciban.model.learner import Learner
+from deciban.model.values import plain_event, plain_label, plain_weight
+
+
+class Shared:
+    def __init__(self, learner: Learner) -> None:
+        self.learner = learner
+        # A queue of one token is a lock. threading.Lock reads the clock, and would cost a tenth of an event.
+        turn: SimpleQueue[None] = SimpleQueue()
+        self._take, self._give = turn.get, turn.put
+        self._give(None)
+
+    def __enter__(self) -> Learner:
+        self._take()
+        return self.learner
+
+    def __exit__(self, *_: object) -> None:
+        self._give(None)
+
+    def probabilities(self, x: Any) -> dict[Any, float]:
+        event = x if type(x) is dict else plain_event(x)
+        self._take()
+        try:
+            yes = bounds.probability(self.learner.score(event))
+        finally:
+            self._give(None)
+        return {False: 1.0 - yes, True: yes}
+
+    def learn(self, x: Any, y: Any, w: Any) -> None:
+        event = x if type(x) is dict else plain_event(x)
+        label = y if type(y) is bool else plain_label(y)
+        weight = 1.0 if type(w) is float and w == 1.0 else plain_weight(w)
+        self._take()
+        try:
+            self.learner.learn(event, label, weight)
+        finally:
+            self._give(None)

@@ -1,0 +1,100 @@
+import copy
+import gzip
+import pickle
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from deciban import AgreementClassifier
+from deciban.model.snapshot import FORMAT
+from tests.model.streams import draw, log_loss, mixed, play
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "model-v1" / "mixed.model.gz"
+STREAM = [(x | {"twin": x.get("country")}, y, p) for x, y, p in draw(2500, mixed)]
+
+
+def reloaded(model, path):
+    model.save(path)
+    return AgreementClassifier.load(path)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"decorrelate": False},
+        {"half_life": 300},
+        {"max_values": 400},
+        {"pairs": [("amount", "new"), ("country", "new")]},
+    ],
+)
+def test_a_loaded_model_goes_on_as_one_that_never_stopped(settings, tmp_path):
+    model, probabilities = AgreementClassifier(**settings), []
+    for start in range(0, len(STREAM), 97):
+        model = reloaded(model, tmp_path / "model")
+        probabilities += play(model, STREAM[start : start + 97])
+    assert probabilities == play(AgreementClassifier(**settings), STREAM)
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_goes_on_alike_and_apart(duplicate):
+    model = AgreementClassifier()
+    play(model, STREAM[:500])
+    assert play(duplicate(model), STREAM[500:900]) == play(model, STREAM[500:900])
+
+
+def test_any_name_and_value_survives(tmp_path):
+    model = AgreementClassifier()
+    x = {0: "a", ("b", 1): True, 2**70: 2**70, "\ud800": "\udfff", "é": [1, "1", 2.5, 2**70], 1.5: ""}
+    model.learn_one(x, True)
+    model.learn_one({}, False)
+    loaded = reloaded(model, tmp_path / "model")
+    assert loaded.weights() == model.weights()
+    assert len(loaded.explain_one(x).reasons) == 9
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda sealed: sealed[:-1], "damaged"),
+        (lambda sealed: sealed[:99] + bytes([sealed[99] ^ 1]) + sealed[100:], "damaged"),
+        (lambda sealed: b"", "not a deciban model"),
+        (lambda sealed: pickle.dumps({"a": "b" * 50}), "not a deciban model"),
+        (lambda sealed: FORMAT._replace(version=FORMAT.version + 1).seal({}), "newer release"),
+        (lambda sealed: FORMAT.seal(FORMAT.unseal(sealed) | {"learner": []}), "damaged"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_cause(damage, cause, tmp_path):
+    path = tmp_path / "model"
+    AgreementClassifier().save(path)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match=cause):
+        AgreementClassifier.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    path = tmp_path / "model"
+    path.write_bytes(b"old")
+    monkeypatch.setattr("os.fsync", disk_full)
+    with pytest.raises(OSError, match=r"No space.*model"):
+        AgreementClassifier().save(path)
+    assert [(file, file.read_bytes()) for file in tmp_path.iterdir()] == [(path, b"old")]
+
+
+def test_format_1_opens_whole(tmp_path):
+    """The fixture is a default model that learned the first 2,000 events of STREAM."""
+    (tmp_path / "model").write_bytes(gzip.decompress(FIXTURE.read_bytes()))
+    model = AgreementClassifier.load(tmp_path / "model")
+    users = Counter(x["user"] for x, _, _ in STREAM[:2000] if "user" in x)
+    assert {
+        row.value: row.positives + row.negatives for row in model.weights() if row.feature == "user"
+    } == users
+    assert {"amount", "tags", ("amount", "new")} <= {row.feature for row in model.weights()}
+    unbroken = play(AgreementClassifier(), STREAM)[2000:]
+    assert log_loss(play(model, STREAM[2000:]), STREAM[2000:]) == pytest.approx(
+        log_loss(unbroken, STREAM[2000:]), rel=0.02
+    )

@@ -85,7 +85,8 @@ class Served(Client):
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=log)
         try:
             wait_until(lambda: "/\n" in self.log or self.process.poll() is not None, "the URL", interval=0.02)
-            assert (announced := re.search(r"serving (\S+)", self.log)), self.log
+            announced = re.search(r"serving (\S+)", self.log)
+            assert announced, self.log
         except BaseException:
             self.__exit__()
             raise

@@ -52,17 +52,19 @@ class Cluster:
     def ask(self, what: str, question: Callable[[Admin], T]) -> T:
         """Put a question to the admin client, again and again while leaders move or brokers restart."""
         deadline = time.monotonic() + self.settings.stall_timeout
+        cause = f"no answer for {self.settings.stall_timeout:.0f} s"
         while True:
+            answer = in_background(lambda: question(self._admin))
             try:
-                answer = in_background(lambda: question(self._admin))
                 return wait_for(answer, what, deadline - time.monotonic(), self.cancelled, grace_seconds=1)
             except ConnectorError as error:
                 raise ConnectorError(f"cannot {what}: {error}") from None
             except Interrupted as error:
-                if self.cancelled() or time.monotonic() + 0.5 > deadline:
-                    servers = ",".join(self.settings.servers)
-                    raise Interrupted(f"cannot {what} at {servers}: {error}") from None
-                time.sleep(0.1)
+                if answer.done():  # the client's last word says more than our deadline
+                    cause = str(error)
+            if self.cancelled() or time.monotonic() + 0.5 > deadline:
+                raise Interrupted(f"cannot {what} at {','.join(self.settings.servers)}: {cause}")
+            time.sleep(0.1)
 
     def offsets(self, partitions: Collection[Partition], bound: Bound) -> dict[Partition, int]:
         if not partitions:

@@ -1,20 +1,21 @@
 """Transactions through kafka-python."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from kafka import KafkaProducer
-from kafka.partitioner import murmur2
 
 from deciban_connectors.kafka.drivers.interface import Offsets, Partition
+from deciban_connectors.kafka.drivers.kafka_python.bulk import Pair, SentBatch, send_all
 from deciban_connectors.kafka.drivers.kafka_python.clients import connect, translated
 from deciban_connectors.kafka.drivers.kafka_python.consumers import marked
+from deciban_connectors.kafka.drivers.kafka_python.murmur import partition_of
 from deciban_connectors.kafka.settings import KafkaSettings
 
 
 class Writer:
     def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
-        self._sent: list[Any] = []
+        self._sent: list[SentBatch] = []
         self._producer = connect(
             KafkaProducer,
             settings,
@@ -45,24 +46,23 @@ class Writer:
     def publish(
         self, topic: str, partitions: int, records: Sequence[tuple[int, bytes | None, bytes | None]]
     ) -> None:
-        send = self._producer.send
+        placed: dict[int, list[Pair]] = defaultdict(list)
         for shard, key, value in records:
-            spread = shard if key is None or partitions == 1 else murmur2(key) & 0x7FFFFFFF
-            self._sent.append(send(topic, value, key, None, spread % partitions))
+            placed[shard % partitions if key is None else partition_of(key, partitions)].append((key, value))
+        for number, pairs in placed.items():
+            self._sent += send_all(self._producer, (topic, number), pairs)
 
     @translated()
     def append(self, partition: Partition, records: Sequence[tuple[bytes, bytes]]) -> None:
-        topic, number = partition
-        self._sent += [self._producer.send(topic, value, key, None, number) for key, value in records]
+        self._sent += send_all(self._producer, partition, records)
 
     @translated()
     def flush(self) -> None:
-        # Defect: a commit can succeed after a send has failed for good, so each one is checked.
+        # Defect: a commit can succeed after a send has failed for good, so each batch is checked.
         self._producer.flush()
         sent, self._sent = self._sent, []
-        for future in sent:
-            if not future.succeeded():
-                future.get()
+        for batch in sent:
+            batch.check()
 
     @translated()
     def commit(self) -> None:

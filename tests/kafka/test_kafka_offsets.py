@@ -1,13 +1,18 @@
 """Offsets that were reset, expired or aged out."""
 
+from concurrent import futures
+from contextlib import closing
+
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 
 from deciban_connectors.contract import ConnectorError
+from deciban_connectors.kafka.drivers import load_driver
 from deciban_connectors.kafka.drivers.interface import GroupOffset
 from deciban_connectors.kafka.entries import Position
 from deciban_connectors.kafka.positions import Extent, resume_offset
 from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.kafka.watchdog import in_background
 from tests.kafka.test_kafka_state import delete_records, delete_topic
 
 
@@ -89,3 +94,21 @@ def test_a_topic_made_anew_is_not_read_from_the_old_position(new_group):
     group.send(9)
     with pytest.raises(ConnectorError, match="created again"):
         group.worker().step()
+
+
+def test_offsets_in_an_open_transaction_are_waited_for(new_group, driver):
+    group = new_group(driver)
+    chosen, partition = load_driver(group.settings), (group.events, 0)
+    producer = group.broker.producer(**{"transactional.id": group.name})
+    producer.init_transactions()
+    producer.begin_transaction()
+    with closing(group.broker.consumer(group.events, **{"group.id": group.name})) as consumer:
+        producer.send_offsets_to_transaction(
+            [TopicPartition(*partition, 7)], consumer.consumer_group_metadata()
+        )
+
+    with closing(chosen.admin(group.settings)) as admin:
+        asked = in_background(lambda: admin.group_offsets([partition]))
+        assert not futures.wait([asked], timeout=1.5).done
+        producer.commit_transaction()
+        assert asked.result(60) == {partition: GroupOffset(7, ours=False)}

@@ -3,16 +3,10 @@
 import time
 import uuid
 from collections.abc import Collection, Mapping
+from contextlib import closing
 from typing import Any
 
-from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
-    IsolationLevel,
-    KafkaError,
-    KafkaException,
-    TopicCollection,
-    TopicPartition,
-)
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import (
     AdminClient,
     ConfigResource,
@@ -24,6 +18,7 @@ from confluent_kafka.admin import (
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.drivers.confluent.clients import connect, translated
+from deciban_connectors.kafka.drivers.confluent.consumers import new_consumer
 from deciban_connectors.kafka.drivers.interface import (
     CONNECT_SECONDS,
     OFFSET_MARK,
@@ -39,7 +34,7 @@ from deciban_connectors.kafka.settings import KafkaSettings
 
 class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
-        self._group = settings.group
+        self._settings = settings
         causes = [""]
 
         def note(error: KafkaError) -> None:
@@ -106,17 +101,17 @@ class Admin:
 
     @translated()
     def group_offsets(self, partitions: Collection[Partition]) -> dict[Partition, GroupOffset]:
-        wanted = ConsumerGroupTopicPartitions(self._group, [TopicPartition(*key) for key in partitions])
-        found = self._result(self._client.list_consumer_group_offsets([wanted], require_stable=True))
-        offsets = {}
-        for entry in found.topic_partitions:
-            if entry.error is not None:
-                raise KafkaException(entry.error)
-            if entry.offset >= 0:
-                offsets[entry.topic, entry.partition] = GroupOffset(
-                    entry.offset, entry.metadata == OFFSET_MARK
-                )
-        return offsets
+        # Defect: the admin client's own call crashes the process when the group's coordinator has moved.
+        with closing(new_consumer(self._settings, {})) as consumer:
+            wanted = [TopicPartition(*partition) for partition in partitions]
+            found = consumer.committed(wanted, self._settings.stall_timeout)
+        if errors := [entry.error for entry in found if entry.error is not None]:
+            raise KafkaException(errors[0])
+        return {
+            (entry.topic, entry.partition): GroupOffset(entry.offset, entry.metadata == OFFSET_MARK)
+            for entry in found
+            if entry.offset >= 0
+        }
 
     @translated()
     def trim(self, before: Offsets) -> None:

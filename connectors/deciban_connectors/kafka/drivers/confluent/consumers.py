@@ -24,7 +24,7 @@ def marked(offsets: Offsets) -> list[TopicPartition]:
     return [TopicPartition(*partition, offset, OFFSET_MARK) for partition, offset in offsets.items()]
 
 
-def _consumer(settings: KafkaSettings, config: dict[str, Any]) -> Any:
+def new_consumer(settings: KafkaSettings, config: dict[str, Any]) -> Any:
     common = {
         "group.id": settings.group,
         "isolation.level": "read_committed",
@@ -42,7 +42,7 @@ class Member:
             consumer.assign([])
             on_assignment([(partition.topic, partition.partition) for partition in partitions], token)
 
-        self._consumer = _consumer(
+        self._consumer = new_consumer(
             settings,
             {
                 "group.protocol": "classic",
@@ -74,7 +74,7 @@ class Reader:
     def __init__(self, settings: KafkaSettings, starts: Offsets, labels_topic: str | None) -> None:
         self._labels_topic = labels_topic
         self._positions = dict(starts)
-        self._consumer = _consumer(
+        self._consumer = new_consumer(
             settings,
             {
                 "auto.offset.reset": "error",

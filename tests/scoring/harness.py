@@ -10,11 +10,14 @@ from deciban_connectors.contract import Batch, Record
 
 
 class Daemon:
-    """Keeps all that an engine publishes and stores. Keyword arguments are sections of the config."""
+    """Keeps all that an engine publishes and stores. Keyword arguments are sections of the config,
+    with the window in seconds."""
 
     def __init__(self, shards=1, stored=False, **sections):
         state = {"dir": "unused"} if stored else {}
         sections = {"input": {"file": "-"}, "state": state | sections.pop("state", {}), **sections}
+        if "window" in sections.get("labels", {}):
+            sections["labels"] = sections["labels"] | {"window": f"{sections['labels']['window']}s"}
         self.config = load_config(None, sections)
         self.shards = shards
         self.engine = self._empty_engine()

@@ -11,7 +11,7 @@ from tests.scoring.harness import Daemon
 def publishing(**model):
     output = {"topic": "scores", "weights_topic": "weights", "weights_interval": "10s"}
     kafka = {"bootstrap_servers": "127.0.0.1:9"}
-    return Daemon(input={"topic": "events"}, output=output, kafka=kafka, model={"pairs": None, **model})
+    return Daemon(input={"topic": "events"}, output=output, kafka=kafka, model={"pairs": [], **model})
 
 
 def updates(daemon, *events, now):

@@ -92,11 +92,11 @@ def test_a_reject_too_large_for_kafka_is_cut_and_says_so():
 
 
 def test_a_score_too_large_for_kafka_loses_its_weakest_reasons():
-    daemon = Daemon(output={"reasons": 10_000}, model={"pairs": None})
-    event = {"\x01" * 990: {f"f{number}": "v" for number in range(200)}}
-    other = {"\x01" * 990: {f"f{number}": "w" for number in range(200)}}
+    daemon = Daemon(output={"reasons": 10_000}, model={"pairs": []})
+    # The model keeps 128 characters of a name, and JSON spells each of these in six.
+    event, other = ({"\x01" * 100: {f"f{number}": value for number in range(2000)}} for value in "vw")
     *_, record = daemon.send(event | {"label": 1}, other | {"label": 0}, event)
-    assert 0 < len(record["reasons"]) < 200
+    assert 0 < len(record["reasons"]) < 2000
     assert len(daemon.raw_scores[-1][2]) < KAFKA_LIMIT
 
 

@@ -12,11 +12,11 @@ from deciban.daemon.idle import IdleShards
 from deciban.daemon.weights import WeightsFeed
 from deciban.model.learner import Learner
 from deciban.scoring import journal
-from deciban.scoring.events import EventReader
 from deciban.scoring.judge import Judge
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
 from deciban.scoring.shard import Shard
+from deciban.scoring.times import TimeReader
 from deciban_connectors.contract import Batch, Commit, Record
 
 
@@ -40,7 +40,7 @@ class Engine:
         self._stored = bool(config.input.topic or config.state.dir)
         self._judge = Judge(Learner(config.model), config.output.reasons, self._stored)
         self._scorer = Scorer(config, self._judge, source_name)
-        self._times = EventReader(config.fields)
+        self._times = TimeReader(config.fields.time)
         self._idle = IdleShards()
         self._weights: WeightsFeed | None = None
 
@@ -74,7 +74,7 @@ class Engine:
         """The input has ended. Unless a later run can go on from it, waiting labels have waited in vain."""
         if not self._stored:
             for shard in self.shards.values():
-                self._scorer.give_up_on_early_labels(shard)
+                self._scorer.finish(shard)
         return self._take()
 
     def preview(self, event: dict[str, Any]) -> dict[str, Any]:
@@ -85,8 +85,7 @@ class Engine:
 
     def reset(self, shards: Sequence[int], shard_count: int) -> None:
         labels = self._config.labels
-        room = max(labels.max_open // max(shard_count, 1), 1)
-        self.shards = {number: Shard(number, labels.window, room, self._stored) for number in shards}
+        self.shards = {number: Shard(number, shard_count, labels, self._stored) for number in shards}
         self._idle = IdleShards()
         # Every worker has all the weights, so one publishes them.
         publishes = self._config.output.weights_topic and 0 in shards
@@ -120,13 +119,13 @@ class Engine:
         return journal.dump_shard(self.shards[shard])
 
     def event_time(self, record: Record) -> float | None:
-        return self._times.time(record)
+        return self._times.read(record)
 
     def _take(self) -> tuple[Commit, Results]:
         results, self._judge.results = self._judge.results, Results()
         commit = Commit(scores=results.published, rejects=results.rejected)
         if results.lessons:
-            commit.lessons.append(journal.seal_lessons(results.lessons))
+            commit.lessons.append(journal.seal_lessons(results.lessons, results.labels))
         for number, shard in self.shards.items():
             if (changes := journal.take_changes(shard)) is not None:
                 commit.case_changes.append((number, changes))

@@ -30,6 +30,9 @@ class Book:
     def size(self) -> int:
         return len(self._queue) + len(self._ahead)
 
+    def has(self, case_id: str) -> bool:
+        return self._packed(case_id) is not None
+
     def get(self, case_id: str) -> Entry | None:
         packed = self._packed(case_id)
         return None if packed is None else unpack(packed[_TURN.size :])
@@ -133,4 +136,5 @@ class Book:
 
 
 def _turns(entries: dict[str, bytes]) -> list[tuple[float, int, str]]:
-    return [(*_TURN.unpack_from(packed), case_id) for case_id, packed in entries.items()]
+    turns = zip(map(_TURN.unpack_from, entries.values()), entries, strict=True)
+    return [(deadline, serial, case_id) for (deadline, serial), case_id in turns]

@@ -1,9 +1,9 @@
 """The life of a case: opened, revised, then labelled or expired."""
 
-import math
 from typing import Any
 
 from deciban.model.bounds import probability
+from deciban.scoring.clock import NEVER
 from deciban.scoring.closed import DROPPED, EXPIRED_AS_NO, NO, YES
 from deciban.scoring.entries import Case, EarlyLabel, Entry, pack
 from deciban.scoring.events import Event
@@ -35,17 +35,38 @@ class Cases:
         judge = self._judge
         score = judge.score(event, features)
         judge.results.scores += 1
+        judge.results.publish(shard.number, case_id.encode(), score)
         if early is not None:
             shard.book.remove(case_id)
         if early is not None or shard.admits(case_id):
             case = judge.as_case(score, features, time)
-            judge.results.publish(shard.number, case_id.encode(), score)
             judge.results.evicted_cases += shard.keep(case_id, case)
             if early is not None and shard.sample.has(case_id):
                 self.label(shard, case_id, case, early.label, time)
         else:
-            judge.results.publish(shard.number, case_id.encode(), score)
             judge.results.unsampled_events += 1
+
+    def take_labelled(
+        self, shard: Shard, case_id: str, event: Event, features: dict[str, Any], time: float
+    ) -> None:
+        """An event that carries its own label. Beside silent cases it must wait its turn, as they do."""
+        judge, label = self._judge, event.label is True
+        score = judge.score(event, features)
+        if shard.book.has(case_id):  # the same label, which came early
+            shard.book.remove(case_id)
+        if not (self._silence_is_no and shard.book.size() and time != NEVER):
+            judge.learn_scored(score, features, label)
+            shard.close(case_id, YES if label else NO, time)
+        else:
+            score.kind, score.label, score.revised_probability = "outcome", label, score.probability
+            if shard.admits(case_id):
+                case = judge.as_case(score, features, time)
+                case.label = label
+                judge.results.evicted_cases += shard.keep(case_id, case)
+            else:
+                judge.results.unsampled_labels += 1
+        judge.results.scores += 1
+        judge.results.publish(shard.number, case_id.encode(), score)
 
     def revise(self, shard: Shard, case_id: str, case: Case, event: Event, features: dict[str, Any]) -> None:
         merged = case.features | features
@@ -78,9 +99,10 @@ class Cases:
         judge.results.publish(shard.number, case_id.encode(), outcome)
 
     def expire_due(self, shard: Shard) -> None:
-        while (due := shard.next_expired()) is not None:
-            self.expire(shard, due[0], due[1], -math.inf)
-        shard.closed.expire(shard.clock)
+        if shard.clock.is_set():
+            while (due := shard.next_expired()) is not None:
+                self.expire(shard, due[0], due[1], NEVER)
+            shard.closed.expire(shard.clock)
 
     def expire(self, shard: Shard, case_id: str, entry: Entry, time: float) -> None:
         """End an entry that is already out of the book."""

@@ -4,6 +4,7 @@ import math
 
 from msgspec import Struct
 
+NEVER = -math.inf  # the time of a record that has none, and of a clock that is not yet set
 VOTES = 5  # the clock follows their median, so two wild times among them do nothing
 MIN_DISSENT = 100
 
@@ -25,11 +26,14 @@ class Clock:
 
     def __init__(self, window: float) -> None:
         self.window = window
-        self.now = -math.inf  # until enough records have had a time
+        self.now = NEVER  # until enough records have had a time
         self.by_field = False  # the latest event had a time field, so a label's timestamp is on another scale
         self._votes: list[float] = []
         self._support = 0
         self._dissent = 0
+
+    def is_set(self) -> bool:
+        return self.now != NEVER
 
     def vote(self, time: float, entries: int) -> bool:
         """Count a record's time. True: the clock was set anew, and the deadlines of `entries` are void."""
@@ -57,7 +61,7 @@ class Clock:
         self.now = time
         if time > before + self.window:
             self._support = 0
-        return before == -math.inf
+        return before == NEVER
 
     def wait(self, seconds: float) -> bool:
         """Let time pass with no record. The votes age too, or a sparse stream's clock would lag for good."""
@@ -66,13 +70,16 @@ class Clock:
         self._votes = [vote + seconds for vote in self._votes]
         return self.advance(max(self.now + seconds, self._agreed()))
 
+    def horizon(self) -> float:
+        """A window from now, and later than now even where a float is too coarse for the window."""
+        if not self.is_set():
+            return math.inf
+        horizon = self.now + self.window
+        return horizon if horizon > self.now else math.nextafter(horizon, math.inf)
+
     def deadline(self, start: float) -> float:
         """When to look at an entry that started at `start`. For one far ahead, that is before it is due."""
-        if self.now == -math.inf:
-            return math.inf
-        if self.now < start <= self.now + self.window:
-            return start + self.window
-        return self.now + self.window
+        return start + self.window if self.now < start <= self.now + self.window else self.horizon()
 
     def is_running(self, start: float) -> bool:
         """Whether the window from `start` is still open. It is not if no recent record bears `start` out."""

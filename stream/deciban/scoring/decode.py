@@ -1,5 +1,6 @@
 """A record's value as a dict."""
 
+from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
@@ -18,9 +19,10 @@ def decode(value: bytes | dict[str, Any] | None) -> dict[str, Any]:
     if len(value) > MAX_RECORD_BYTES:
         raise Rejected("too_large", f"the record is over the limit of {MAX_RECORD_BYTES:,} bytes")
     try:
-        fields = _decode_json(value)
+        fields = _decode_json(value.removeprefix(BOM_UTF8))
     except ValueError as error:
-        raise Rejected("not_json", f"the record is not JSON: {error}") from None
+        hint = "; write null in place of NaN" if b"NaN" in value else ""
+        raise Rejected("not_json", f"the record is not JSON: {error}{hint}") from None
     except RecursionError:
         raise too_deep() from None
     if not isinstance(fields, dict):

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import msgspec
-
 from deciban.config.schema import Fields
 from deciban.scoring.decode import decode
 from deciban.scoring.labels import LabelReader
@@ -39,7 +37,9 @@ class EventReader:
         key = record.key
         if key is not None and len(key) > MAX_KEY_BYTES:
             raise Rejected("too_large", f"the key is over the limit of {MAX_KEY_BYTES:,} bytes")
-        fields = self.masked(decode(record.value))
+        fields = decode(record.value)
+        if self.privacy is not None:
+            fields = self.privacy.mask(fields)
         event = Event()
         event.fields = fields
         event.id = self._key_as_id(key) if self._id_from_key else read_id(find(fields, self._id))
@@ -49,27 +49,6 @@ class EventReader:
         if record.from_labels:
             self._complete_label(event)
         return event
-
-    def masked(self, fields: dict[str, Any]) -> dict[str, Any]:
-        return fields if self.privacy is None else self.privacy.mask(fields)
-
-    def time(self, record: Record) -> float | None:
-        """The time of any record, a bad one too."""
-        try:
-            written = find(decode(record.value), self._time)
-            return record.timestamp if written is None else read_time(written)
-        except Rejected:
-            return record.timestamp
-
-    def original(self, record: Record) -> bytes | None:
-        """A record's bytes as a reject may show them. None: there are none, or they must be withheld."""
-        value = record.value
-        if self.privacy is None and not isinstance(value, dict):
-            return value
-        try:
-            return msgspec.json.encode(self.masked(decode(value)))
-        except (Rejected, RecursionError, TypeError):
-            return None
 
     def _key_as_id(self, key: bytes | None) -> str | None:
         try:

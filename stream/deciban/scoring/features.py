@@ -88,16 +88,15 @@ def check_count(features: dict[str, Any]) -> None:
 
 def _is_plain(fields: dict[str, Any]) -> bool:
     """The usual case, which needs no copy: flat, with short names and ordinary values."""
+    longest = 0
     for name, value in fields.items():
-        kind = type(value)
-        if kind is int:
-            if not _MIN_INT <= value <= _MAX_INT:
+        if type(value) is int:
+            if not (-1_000_000_000 < value < 1_000_000_000 or _MIN_INT <= value <= _MAX_INT):  # quick first
                 return False
-        elif kind is not str and kind is not bool and (kind is not float or value != value):
+        elif not (type(value) is str or type(value) is bool or (type(value) is float and value == value)):
             return False
-        if len(name) > MAX_NAME_LENGTH:
-            return False
-    return True
+        longest = max(longest, len(name))
+    return longest <= MAX_NAME_LENGTH
 
 
 def _scalar(name: str, value: Any, categorical: bool) -> Any:

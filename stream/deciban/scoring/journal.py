@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from deciban.envelope import Format
 from deciban.scoring.clock import ClockState
@@ -15,6 +15,7 @@ Lesson = tuple[dict[str, Any], bool, bytes | None]  # features, label, the memo 
 
 _LESSONS = Format("journal of lessons", b"LESN", 1)
 _CASES = Format("journal of open cases", b"CASE", 1)
+_LIST_OF = b"\xdd"  # MessagePack's mark for a list, before its length
 _PART_BYTES = 1 << 19
 _PART_IDS = 10_000
 
@@ -28,10 +29,12 @@ class _ShardChanges(Struct, array_like=True):
     label_shapes: list[int]
     entries: dict[str, bytes | None]
     closed: ClosedChanges | None
+    expiries: int = 0
 
 
-def seal_lessons(lessons: list[Lesson]) -> bytes:
-    return _LESSONS.seal(lessons)
+def seal_lessons(packed: bytearray, count: int) -> bytes:
+    """`packed` holds `count` lessons in MessagePack, end to end."""
+    return _LESSONS.seal(Raw(_LIST_OF + count.to_bytes(4) + packed))
 
 
 def unseal_lessons(sealed: bytes) -> list[Lesson]:
@@ -66,6 +69,7 @@ def load_shard(shard: Shard, sealed: bytes) -> None:
     changes: _ShardChanges = _CASES.unseal(sealed, _ShardChanges)
     shard.clock.restore(changes.clock)
     shard.sample.restore(changes.sample)
+    shard.expiries = changes.expiries
     shard.label_shapes = changes.label_shapes
     shard.book.serial = changes.serial
     shard.book.load(changes.entries.items())
@@ -75,4 +79,6 @@ def load_shard(shard: Shard, sealed: bytes) -> None:
 
 def _seal(shard: Shard, entries: dict[str, bytes | None], closed: ClosedChanges | None) -> bytes:
     clock, sample = shard.clock.state(), shard.sample.state()
-    return _CASES.seal(_ShardChanges(clock, sample, shard.book.serial, shard.label_shapes, entries, closed))
+    return _CASES.seal(
+        _ShardChanges(clock, sample, shard.book.serial, shard.label_shapes, entries, closed, shard.expiries)
+    )

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import msgspec
+
 from deciban.model.bounds import probability
 from deciban.model.learner import Learner
+from deciban.model.reasons import Reason
 from deciban.scoring.entries import Case
 from deciban.scoring.events import Event
 from deciban.scoring.records import Score
@@ -11,6 +14,7 @@ from deciban.scoring.rejects import Rejected
 from deciban.scoring.results import Results
 
 _NO_REASONS: list[Any] = []
+_pack_into = msgspec.msgpack.Encoder().encode_into
 
 
 class Judge:
@@ -55,7 +59,7 @@ class Judge:
         return Case(start, features, memo, time, score.log_odds, score.prior, score.revision, reasons)
 
     def last_score(self, kind: str, case_id: str, case: Case, label: bool) -> Score:
-        reasons = [{"feature": name, "value": value, "log_odds": odds} for name, value, odds in case.reasons]
+        reasons = [Reason(name, value, log_odds) for name, value, log_odds in case.reasons]
         return Score(
             kind,
             case_id,
@@ -66,7 +70,8 @@ class Judge:
             case.revision,
             self.learner.labels,
             reasons,
-            label=label,
+            None,
+            label,
         )
 
     def learn_case(self, case: Case, label: bool) -> None:
@@ -82,7 +87,7 @@ class Judge:
         results.probabilities.append(said)
         results.answers.append(label)
         if self._journaled:
-            results.lessons.append((features, label, memo))
+            _pack_into((features, label, memo), results.lessons, -1)
 
 
 def _storable(time: Any) -> Any:

@@ -3,20 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
+from deciban.model.values import LABELS
 from deciban.scoring.rejects import Rejected, brief
 from deciban.scoring.values import as_text
-
-_YES = ("true", "t", "yes", "y", "1")
-_NO = ("false", "f", "no", "n", "0", "-1")
 
 
 class LabelReader:
     """The user's own lists come before the usual spellings, so `positive: [0]` makes 0 a yes."""
 
     def __init__(self, positive: Iterable[Any] = (), negative: Iterable[Any] = ()) -> None:
-        self._meanings = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
-        self._meanings.update((_spelling(value), True) for value in positive)
-        self._meanings.update((_spelling(value), False) for value in negative)
+        self._meanings = {as_text(spelling): meaning for spelling, meaning in LABELS.items()}
+        self._meanings |= dict.fromkeys(map(_spelling, positive), True)
+        self._meanings |= dict.fromkeys(map(_spelling, negative), False)
         self._true = self._meanings["true"]
         self._false = self._meanings["false"]
 

@@ -23,7 +23,11 @@ class Privacy:
 
     def mask(self, fields: dict[str, Any]) -> dict[str, Any]:
         """A copy of a record, with every private value hashed."""
-        return {name: self._masked(name, value, 1) for name, value in fields.items()}
+        masked = fields.copy()
+        for name, value in fields.items():
+            if name in self.names or name in self._parents or "." in name:
+                masked[name] = self._masked(name, value, 1)
+        return masked
 
     def hash(self, value: Any) -> str:
         return "#" + hashlib.blake2b(as_text(value).encode(), key=self._key, digest_size=12).hexdigest()

@@ -2,12 +2,7 @@
 
 from typing import Any
 
-import msgspec
 from msgspec import Struct
-
-from deciban.scoring.limits import MAX_OUTPUT_BYTES
-
-_encode_json = msgspec.json.Encoder().encode
 
 
 class Score(Struct, omit_defaults=True, gc=False):
@@ -23,12 +18,3 @@ class Score(Struct, omit_defaults=True, gc=False):
     previous_probability: float | None = None
     label: bool | None = None
     revised_probability: float | None = None
-
-
-def encode_score(score: Score) -> bytes:
-    """The record as JSON, without its weakest reasons if Kafka would refuse it for its size."""
-    encoded = _encode_json(score)
-    while len(encoded) > MAX_OUTPUT_BYTES:
-        score.reasons = score.reasons[: len(score.reasons) // 2]
-        encoded = _encode_json(score)
-    return encoded

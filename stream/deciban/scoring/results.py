@@ -2,8 +2,10 @@
 
 from collections import Counter
 
-from deciban.scoring.journal import Lesson
-from deciban.scoring.records import Score, encode_score
+import msgspec
+
+from deciban.scoring.limits import MAX_OUTPUT_BYTES
+from deciban.scoring.records import Score
 
 COUNTERS = {
     "events": "records read, of any kind",
@@ -20,16 +22,19 @@ COUNTERS = {
     "evicted_cases": "cases and waiting labels given up when the sample shrank, past max_open",
 }
 
+_encode_into = msgspec.json.Encoder().encode_into
+
 
 class Results:
     def __init__(self) -> None:
         self.published: list[tuple[int, bytes | None, bytes]] = []  # shard, key, JSON
         self.rejected: list[tuple[int, bytes | None, bytes]] = []
         self.causes: Counter[str] = Counter()
-        self.lessons: list[Lesson] = []  # only if state is stored
+        self.lessons = bytearray()  # packed end to end, and only if state is stored
         # For each label learned: the probability that had been published, and the label.
         self.probabilities: list[float] = []
         self.answers: list[bool] = []
+        self._buffer = bytearray()  # a new one for each score would grow several times
 
         self.events = 0
         self.scores = 0
@@ -48,7 +53,12 @@ class Results:
         return {name: getattr(self, name) for name in COUNTERS}
 
     def publish(self, shard: int, key: bytes | None, score: Score) -> None:
-        self.published.append((shard, key, encode_score(score)))
+        """As JSON, without its weakest reasons if Kafka would refuse it for its size."""
+        _encode_into(score, self._buffer)
+        while len(self._buffer) > MAX_OUTPUT_BYTES:
+            score.reasons = score.reasons[: len(score.reasons) // 2]
+            _encode_into(score, self._buffer)
+        self.published.append((shard, key, bytes(self._buffer)))
 
     def reject(self, shard: int, key: bytes | None, cause: str, encoded: bytes) -> None:
         self.rejected.append((shard, key, encoded))

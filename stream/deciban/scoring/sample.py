@@ -6,7 +6,7 @@ from zlib import crc32
 from msgspec import Struct
 
 _ALL = 1 << 32
-_STEP = 16  # each change is about one part in this many
+_STEP = 16  # each fall is about one part in this many
 
 
 class SampleState(Struct, array_like=True):
@@ -20,7 +20,10 @@ class Sample:
     """Ids whose hash is under a threshold. An event and its label agree on it, whatever the label is."""
 
     def __init__(self) -> None:
-        self.restore(SampleState(_ALL, _ALL, -math.inf, 0))
+        self._threshold = _ALL
+        self._floor = _ALL  # the lowest threshold of the last window
+        self._raised_at = -math.inf
+        self._offers = 0  # new ids since the threshold changed
 
     @property
     def share(self) -> float:
@@ -39,12 +42,15 @@ class Sample:
         self._offers = 0
 
     def review(self, size: int, room: int, now: float, window: float) -> None:
-        """Called for each new id. Grows a step once the entries could have turned over with room to spare."""
+        """Called for each new id. Grows once the entries could have turned over with room to spare."""
         if self._floor == _ALL:
             return
         self._offers += 1
-        if self._threshold < _ALL and self._offers > size + _STEP and 3 * size < 2 * room:
-            self._threshold = min(self._threshold + self._threshold // _STEP + 1, _ALL)
+        turned_over = self._offers > _STEP and self._offers * self.share > size
+        if self._threshold < _ALL and turned_over and 3 * size < 2 * room:
+            # Aim well short of the room: an eviction takes only cases whose label is slow, which skews.
+            fitting = self._threshold * 3 * room // (4 * size + 1)
+            self._threshold = min(min(fitting, 2 * self._threshold) + 1, _ALL)
             self._raised_at, self._offers = now, 0
         elif now > self._raised_at + window:
             self._floor = self._threshold

@@ -1,28 +1,30 @@
 """What each record means, given what is known of its id."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 from deciban.config.schema import Config
 from deciban.scoring.cases import Cases
+from deciban.scoring.clock import NEVER
 from deciban.scoring.closed import DROPPED, EXPIRED_AS_NO, NO, YES
 from deciban.scoring.entries import Case, EarlyLabel
 from deciban.scoring.events import Event, EventReader
 from deciban.scoring.features import FeatureReader
 from deciban.scoring.judge import Judge
-from deciban.scoring.limits import MAX_KEY_BYTES
-from deciban.scoring.rejects import CAUSES, Reject, Rejected, encode_reject
+from deciban.scoring.rejecter import Rejecter
+from deciban.scoring.rejects import CAUSES, Rejected
 from deciban.scoring.shapes import is_label_shape, note_label_shape
 from deciban.scoring.shard import Shard
 from deciban_connectors.contract import Record
+
+_PREVIEWED = ("id", "probability", "log_odds", "prior", "model_version", "reasons")
 
 
 class Scorer:
     def __init__(self, config: Config, judge: Judge, source_name: Callable[[bool], str]) -> None:
         self._judge = judge
-        self._source_name = source_name
         self._events = EventReader(config.fields, config.labels.implied)
+        self._rejecter = Rejecter(self._events.privacy, source_name)
         self._features = FeatureReader(config.fields)
         self._cases = Cases(judge, config.labels.on_expiry == "negative")
 
@@ -31,61 +33,64 @@ class Scorer:
         self._judge.results.events += len(records)
         for record in records:
             shard = shards[record.shard]
-            shard.touched = True
+            shard.count_record()
             try:
                 self._apply(shard, record, self._events.read(record))
             except Rejected as error:
-                self._reject(record, error)
+                key, encoded = self._rejecter.key(record), self._rejecter.encode(record, error)
+                self._judge.results.reject(record.shard, key, error.cause, encoded)
 
     def preview(self, fields: dict[str, Any]) -> dict[str, Any]:
         event = self._events.read(Record(fields, 0))
         score = self._judge.score(event, self._required_features(event))
-        names = ("id", "probability", "log_odds", "prior", "model_version", "reasons")
-        return {name: getattr(score, name) for name in names}
+        return {name: getattr(score, name) for name in _PREVIEWED}
 
     def wait(self, shard: Shard, seconds: float, until: float) -> None:
         """Let time pass on a shard that has no records, and at least up to the time `until`."""
-        first_set = shard.clock.wait(seconds)
-        if shard.clock.advance(until) or first_set:
+        if shard.clock.wait(0.0):  # too few records came to set it
             shard.reschedule()
-        if shard.clock.now > -math.inf:
-            self._cases.expire_due(shard)
+        shard.clock.wait(seconds)
+        if shard.clock.advance(until):
+            shard.reschedule()
+        shard.expiries = 0
+        self._cases.expire_due(shard)
 
-    def give_up_on_early_labels(self, shard: Shard) -> None:
+    def finish(self, shard: Shard) -> None:
+        """No record will ever follow: expire all that is due, and give up on the labels that wait."""
+        while shard.expiries:
+            shard.expiries = 0
+            self._cases.expire_due(shard)
         for case_id in list(shard.book.ids()):
             entry = shard.book.get(case_id)
             if isinstance(entry, EarlyLabel):
                 shard.book.remove(case_id)
-                self._cases.expire(shard, case_id, entry, -math.inf)
+                self._cases.expire(shard, case_id, entry, NEVER)
 
     def _apply(self, shard: Shard, record: Record, event: Event) -> None:
         time = self._keep_time(shard, record, event)
         if event.id is None:
-            self._score_alone(shard, record.key, event, self._features.read(event.fields))
+            self._score_alone(shard, record.key, event)
         elif event.label is None:
             self._take_evidence(shard, event.id, event, time)
         else:
             self._take_label(shard, record, event.id, event, time)
 
     def _keep_time(self, shard: Shard, record: Record, event: Event) -> float:
-        """Move the clock and expire what is due. Returns the record's time, or minus infinity."""
+        """Move the clock and expire what is due. Returns the record's time, or NEVER."""
         clock, time = shard.clock, event.time
         if event.label is None:
             clock.by_field = time is not None
         if time is None and not clock.by_field:
             time = record.timestamp
         if time is None:
-            return -math.inf
-        before = clock.now
+            return NEVER
         if clock.vote(time, shard.book.size()):
             shard.reschedule()
-        if clock.now != before:
-            self._cases.expire_due(shard)
+        self._cases.expire_due(shard)
         return time
 
-    def _score_alone(
-        self, shard: Shard, key: bytes | None, event: Event, features: dict[str, Any] | None
-    ) -> None:
+    def _score_alone(self, shard: Shard, key: bytes | None, event: Event) -> None:
+        features = self._features.read(event.fields)
         if features is None:
             if event.label is None:
                 raise _empty()
@@ -128,10 +133,7 @@ class Scorer:
         if ending is not None:
             self._repeat(label, ending)
         if features is not None:
-            self._score_alone(shard, case_id.encode(), event, features)
-            if entry is not None:
-                shard.book.remove(case_id)
-            shard.close(case_id, YES if label else NO, time)
+            self._cases.take_labelled(shard, case_id, event, features, time)
         elif entry is None:
             self._hold_label(shard, record, case_id, label, time)
 
@@ -161,22 +163,9 @@ class Scorer:
             return
         reject = None
         if shard.sample.always_had(case_id):
-            reject = self._encode_reject(record, "unmatched_label", CAUSES["unmatched_label"])
+            reject = self._rejecter.encode(record, Rejected("unmatched_label", CAUSES["unmatched_label"]))
         results.early_labels += 1
         results.evicted_cases += shard.keep(case_id, EarlyLabel(time, label, reject))
-
-    def _reject(self, record: Record, error: Rejected) -> None:
-        key = record.key
-        if self._events.privacy is not None or (key is not None and len(key) > MAX_KEY_BYTES):
-            key = None
-        encoded = self._encode_reject(record, error.cause, str(error))
-        self._judge.results.reject(record.shard, key, error.cause, encoded)
-
-    def _encode_reject(self, record: Record, cause: str, message: str) -> bytes:
-        original = self._events.original(record)
-        reject = Reject(cause, message, self._source_name(record.from_labels), record.shard, record.offset)
-        reject.withheld = original is None and record.value is not None
-        return encode_reject(reject, original)
 
 
 def _empty() -> Rejected:

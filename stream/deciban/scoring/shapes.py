@@ -20,13 +20,13 @@ def is_label_shape(shapes: list[int], fields: dict[str, Any]) -> bool:
 
 def note_label_shape(shapes: list[int], fields: dict[str, Any], case: Case, reader: FeatureReader) -> None:
     """Remember the shape of a label for an open case, unless an event could have that shape."""
-    if len(shapes) >= _MAX_SHAPES or is_label_shape(shapes, fields):
-        return
     try:
         features = reader.read(fields)
     except Rejected:
         return
-    if features and features.keys() - case.features.keys() and case.features.keys() - features.keys():
+    if not features or len(shapes) >= _MAX_SHAPES or is_label_shape(shapes, fields):
+        return
+    if features.keys() - case.features.keys() and case.features.keys() - features.keys():
         shapes.append(_shape(fields))
 
 

@@ -52,6 +52,8 @@ def read_time(value: Any) -> float:
 
 
 def _seconds(value: Any) -> float:
+    if type(value) is int or type(value) is float:
+        return float(value)
     if isinstance(value, (str, date)):
         text = str(value).strip()
         if len(text) > MAX_TIME_LENGTH:

@@ -9,11 +9,10 @@ BATCH = 10_000
 def river_loop(bootstrap, source, target):
     """What people write today: kafka-python, json and a river pipeline, with no guarantees."""
     from kafka import KafkaConsumer, KafkaProducer
-    from river import compose, linear_model, preprocessing
 
-    numbers = compose.SelectType(int, float) | preprocessing.StandardScaler()
-    categories = compose.SelectType(str) | preprocessing.OneHotEncoder(drop_zeros=True)
-    model = (numbers + categories) | linear_model.LogisticRegression()
+    from benchmarks.peers import river_pipeline
+
+    model = river_pipeline()
     producer = KafkaProducer(bootstrap_servers=bootstrap)
     consumer = KafkaConsumer(
         source, bootstrap_servers=bootstrap, group_id=target, auto_offset_reset="earliest"

@@ -25,21 +25,16 @@ class Throughput(NamedTuple):
 
 
 @contextlib.contextmanager
-def running(broker, kind, driver, source):
+def running(broker, kind, driver, source, **sections):
     """Start deciban or a baseline on `source`. Yields the process and its output topic."""
     target = broker.create_topic("scores", len(broker.end_offsets(source)))
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            "benchmarks.kafka_loops",
-            "river" if kind == "river" else driver,
-            broker.bootstrap,
-            source,
-            target,
-        ]
+        loop = "river" if kind == "river" else driver
+        command = ["benchmarks.kafka_loops", loop, broker.bootstrap, source, target]
         if kind == "deciban":
             kafka = {"bootstrap_servers": broker.bootstrap, "group": target, "driver": driver}
             config = {"kafka": kafka, "input": {"topic": source}, "output": {"topic": target, "reasons": 3}}
-            (path := Path(folder, "config.yaml")).write_text(json.dumps(config))
+            (path := Path(folder, "config.yaml")).write_text(json.dumps(config | sections))
             command = ["deciban", "run", path]
         with Path(folder, "log").open("w+") as log:
             process = psutil.Popen([sys.executable, "-m", *command], stdout=log, stderr=subprocess.STDOUT)

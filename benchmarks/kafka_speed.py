@@ -77,7 +77,8 @@ def measure_latency(broker, event, driver, rate, arguments):
 def measure_memory(broker, event, arguments):
     source = backlog(broker, event, arguments.memory, arguments.partitions)
     for driver in arguments.drivers:
-        with running(broker, "deciban", driver, source) as (process, target):
+        # Closed ids are remembered up to max_open. A low one fills early, so that only a leak can grow.
+        with running(broker, "deciban", driver, source, labels={"max_open": 50_000}) as (process, target):
             run = throughput(broker, process, target, arguments.memory)
         print(
             f"{driver}: peak {run.early_mb:.0f} MB in the backlog's first third, {run.late_mb:.0f} MB after"

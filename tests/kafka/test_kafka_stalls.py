@@ -3,11 +3,12 @@
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.kafka import connector
+from deciban_connectors.kafka import connector, progress
 from deciban_connectors.kafka.drivers import load_driver
 from deciban_connectors.kafka.drivers.confluent import admin as confluent_admin
 from deciban_connectors.kafka.drivers.kafka_python import clients, consumers, writer
@@ -124,3 +125,17 @@ def test_an_open_transaction_upstream_is_no_stall(new_group):
     producer.commit_transaction()
     assert group.scores(1) == [b"slow"]
     assert worker.state.restores == 1
+
+
+def test_time_spent_on_buffered_records_is_no_stall(monkeypatch):
+    clock, partition = SimpleNamespace(monotonic=lambda: now), ("events", 0)
+    monkeypatch.setattr(progress, "time", clock)
+    now = 0
+    followed = progress.Progress(SimpleNamespace(position=lambda _: 5), {partition: 0}, stall_seconds=30)
+    followed.note_ends({partition: 9})
+    followed.update()
+    now = 100  # the first read since then brings nothing
+    followed.update()
+    now = 131
+    with pytest.raises(connector.Interrupted, match="stalled at offset 5, before its end at 9"):
+        followed.update()

@@ -10,7 +10,7 @@ class Progress:
     def __init__(self, reader: Reader, starts: Offsets, stall_seconds: float) -> None:
         self._reader = reader
         self._stall_seconds = stall_seconds
-        self._moved_at = dict.fromkeys(starts, time.monotonic())
+        self._still_since: dict[Partition, float] = {}  # its first read in a row that brought nothing
         self.positions = dict(starts)
         self.ends = dict(starts)  # stable ends, so that another's open transaction is no stall of ours
 
@@ -28,8 +28,8 @@ class Progress:
         for partition, before in self.positions.items():
             self.positions[partition] = position = self._reader.position(partition)
             if position != before or partition in paused or not self.lagging(partition):
-                self._moved_at[partition] = now
-            elif now - self._moved_at[partition] > self._stall_seconds:
+                self._still_since.pop(partition, None)
+            elif now - self._still_since.setdefault(partition, now) > self._stall_seconds:
                 raise Interrupted(
                     f"partition {partition[1]} of {partition[0]} has stalled at offset {position}, "
                     f"before its end at {self.ends[partition]}"

@@ -8,24 +8,7 @@ from deciban import AgreementClassifier
 from deciban.daemon.engine import Engine
 from deciban.errors import StoredDataError
 from deciban_connectors.contract import Commit
-from tests.scoring.harness import Daemon
-
-
-def untidy_stream(seed, count=3000):
-    """Revisions; early, late, repeated and stray labels; jitter, gaps, busy spells and wild times."""
-    rng = random.Random(seed)
-    time = 0.0
-    for number in range(count):
-        time += rng.choice([0, 0, 1, 3]) * (0.1 if 500 < number < 1000 else 1) + 300 * (rng.random() < 0.002)
-        record = {"id": number // 2 + rng.randint(-25, 5)}
-        if number > 10 and rng.random() < 0.95:
-            wild = rng.random() < 0.02 or 1500 < number < 1520
-            record["time"] = 4e9 if wild else time + rng.randint(-9, 9)
-        if rng.random() < 0.4:
-            record["label"] = rng.choice([True, False, False, False, "pending"])
-        if "label" not in record or rng.random() < 0.2:
-            record[rng.choice("abc")] = rng.choice([rng.random(), "x", True, ["p", "q"]])
-        yield record
+from tests.scoring.harness import Daemon, untidy_stream
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,6 +1,8 @@
 """`deciban run` as a process: pipes, signals, logs and warnings."""
 
 import json
+import logging
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 
 from deciban.config import load_config
 from deciban.daemon.run import run
+from deciban_connectors.contract import Batch, Record, Status
 
 COMMAND = [sys.executable, "-m", "deciban", "run"]
 
@@ -57,6 +60,9 @@ def test_in_a_pipe_each_score_comes_at_once_and_a_signal_ends_the_run_cleanly(st
         (lambda n: {"id": n, **({"a": 1} if n % 2 else {"label": 1})}, {}, "have found no event"),
         (lambda n: {"id": n % 50, "a": 1, "label": n % 2}, {}, "must name one event"),
         (lambda n: {"id": n, "a": 1}, {"labels": {"max_open": 100}}, "past labels.max_open (100)"),
+        (lambda n: {"a": {"b": 1}}, {"fields": {"ignore": ["b"]}}, "fields.ignore names 'b'"),
+        (lambda n: {"ref": n, "a": 1}, {"fields": {"id": "Ref"}}, "fields.id names 'Ref'"),
+        (lambda n: {"features": {"a": n % 500 // 499 or None}}, {"fields": {"categorical": ["a"]}}, None),
     ],
 )
 def test_warnings_name_the_likely_mistake_once(record, sections, warning, tmp_path, caplog):
@@ -65,3 +71,58 @@ def test_warnings_name_the_likely_mistake_once(record, sections, warning, tmp_pa
     run(load_config(None, {"input": {"file": str(tmp_path / "events.jsonl")}, "output": files, **sections}))
     warnings = [entry.message for entry in caplog.records if entry.levelname == "WARNING"]
     assert [warning in message for message in warnings] == ([True] if warning else [])
+
+
+class Queue:
+    """A connector that gives one batch a poll, and loses the commits whose numbers are in `lost`."""
+
+    def __init__(self, batches, lost=()):
+        self.batches, self.lost, self.commits = list(batches), lost, 0
+
+    def open(self, state, stopping):
+        state.reset([0], 1)
+        state.load_model(None)
+
+    def poll(self):
+        if not self.batches:
+            return None
+        return Batch([Record(json.dumps(value).encode(), 0) for value in self.batches.pop(0)])
+
+    def commit(self, commit):
+        self.commits += 1
+        return self.commits not in self.lost
+
+    def status(self):
+        return Status(ready=True, lag=sum(map(len, self.batches)))
+
+    def source_name(self, from_labels):
+        return "events"
+
+    def close(self):
+        pass
+
+
+KAFKA = {"kafka": {"bootstrap_servers": "127.0.0.1:9"}, "input": {"topic": "a"}, "output": {"topic": "b"}}
+
+
+def test_the_periodic_line_has_rate_lag_and_log_loss_of_what_was_committed(caplog, monkeypatch):
+    monkeypatch.setattr("deciban.daemon.run.LOG_SECONDS", 0)
+    caplog.set_level(logging.INFO, "deciban")
+    event = {"a": 1, "label": 1}
+    run(load_config(None, KAFKA), connector=Queue([[event], [], [event] * 5, [event] * 2], lost=[3]))
+    first, second, last = caplog.messages
+    assert re.match(r"1 events?, [\d,.]+/s, lag 7, log loss 0\.6931", first)
+    assert second.startswith("3 events")
+    assert last.startswith("done: 3 events")
+
+
+def test_with_no_rejects_topic_a_reject_is_logged_once_it_is_committed(caplog):
+    run(load_config(None, KAFKA), connector=Queue([[[1]], [[2]]], lost=[1]))
+    [line] = [message for message in caplog.messages if message.startswith("rejected: ")]
+    assert json.loads(line.removeprefix("rejected: "))["value"] == "[2]"
+
+
+def test_a_short_run_warns_of_a_private_field_that_it_never_met(caplog):
+    fields = {"private": ["card"], "private_key": "a secret of some length"}
+    run(load_config(None, KAFKA | {"fields": fields}), connector=Queue([[{"Card": "4111"}] * 2]))
+    assert "fields.private names 'card', which none of the first 2 events has" in caplog.text

@@ -9,18 +9,20 @@ from tests.scoring.harness import CLICK_RATES, Daemon, clicks
 WINDOW = 5000
 
 
-def run(gaps, on_expiry, **labels):
+def run(gaps, on_expiry, whole_clicks=False, **labels):
     """The daemon, and each impression's time, true click rate and published probability."""
     daemon = Daemon(labels={"window": WINDOW, "on_expiry": on_expiry, **labels}, output={"reasons": 0})
     records = list(clicks(gaps, WINDOW, noes=on_expiry == "drop"))
+    impressions = [record for record in records if "slot" in record]
+    if whole_clicks:  # a click repeats the fields of its impression
+        records = [impressions[record["id"]] | record for record in records]
     daemon.most_held = 0
     for start in range(0, len(records), 500):
         daemon.send(*records[start : start + 500])
         held = daemon.engine.open_cases + len(daemon.engine.shards[0].closed.endings)
         daemon.most_held = max(daemon.most_held, held)
     scores = [record["probability"] for record in daemon.scores if record["kind"] == "score"]
-    impressions = [(record["time"], CLICK_RATES[record["slot"]]) for record in records if "slot" in record]
-    return daemon, [(*impression, score) for impression, score in zip(impressions, scores, strict=True)]
+    return daemon, [(x["time"], CLICK_RATES[x["slot"]], p) for x, p in zip(impressions, scores, strict=True)]
 
 
 def assert_calibrated(scored, start, end, tolerance):
@@ -37,9 +39,11 @@ def test_early_yeses_do_not_skew_the_scores_nor_does_a_jump_in_traffic():
         assert_calibrated(scored, start, int(start) + 1, tolerance=0.012)
 
 
-@pytest.mark.parametrize("on_expiry", ["drop", "negative"])
-def test_at_ten_times_the_cap_the_model_learns_and_stays_calibrated(on_expiry):
-    daemon, scored = run([0.25] * 20 * WINDOW, on_expiry, max_open=2000)
+@pytest.mark.parametrize(
+    ("on_expiry", "whole_clicks"), [("drop", False), ("negative", False), ("negative", True)]
+)
+def test_at_ten_times_the_cap_the_model_learns_and_stays_calibrated(on_expiry, whole_clicks):
+    daemon, scored = run([0.25] * 20 * WINDOW, on_expiry, whole_clicks, max_open=2000)
     assert daemon.most_held <= 2000
     assert daemon.rejects == []
     assert 0.08 < daemon.engine.sampled_share < 0.14

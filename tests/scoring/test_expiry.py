@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from deciban.scoring.shard import EXPIRIES_A_RECORD, EXPIRIES_AT_ONCE
 from deciban_connectors.contract import Commit
 from tests.scoring.harness import Daemon
 
@@ -150,3 +151,33 @@ def test_an_idle_daemon_seldom_commits_yet_a_restart_keeps_most_of_the_wait():
     assert commits == 900 // 60 - 1
     daemon.restart()
     assert [now for now in range(300) if daemon.send(now=now, caught_up=[0])] == [160]
+
+
+@pytest.mark.parametrize("then", ["records", "silence", "the end"])
+def test_a_crowd_of_due_cases_expires_over_several_commits(then):
+    shards = 100
+    burst = EXPIRIES_AT_ONCE // shards
+    daemon = clicks_daemon(shards=shards, stored=then != "the end")
+    daemon.send(*events([0] * 2 * burst), now=0.0)
+    assert expired(daemon.pass_time(1000)) == list(range(burst))
+    if then == "the end":
+        daemon.finish()
+    else:
+        daemon.restart()
+        assert len(expired(daemon.send({"time": 1000, "a": 1}, now=0.0))) == EXPIRIES_A_RECORD
+        if then == "records":
+            daemon.send(*[{"time": 1000, "a": 1}] * (burst // EXPIRIES_A_RECORD))
+        else:
+            daemon.send(now=10.0, caught_up=[0])
+    assert expired(daemon.scores) == list(range(2 * burst))
+
+
+def test_an_event_with_its_own_label_waits_its_turn_only_beside_silent_cases():
+    daemon = clicks_daemon()
+    daemon.send({"id": 0, "time": 0, "a": 1, "label": False})
+    assert daemon.learned == 1
+    _, outcome = daemon.send({"id": 1, "time": 1, "a": 1}, {"id": 2, "time": 2, "a": 1, "label": True})
+    assert (outcome["kind"], outcome["label"], daemon.learned) == ("outcome", True, 1)
+    assert outcome["revised_probability"] == outcome["probability"]
+    assert expired(daemon.pass_time(200)) == [1]
+    assert daemon.answers == [False, False, True]

@@ -9,7 +9,9 @@ from deciban.config.schema import Fields
 from deciban.scoring.features import FeatureReader
 from deciban.scoring.labels import LabelReader
 from deciban.scoring.rejects import Rejected
+from deciban.scoring.times import TimeReader
 from deciban.scoring.values import read_id, read_time
+from deciban_connectors.contract import Record
 from tests.scoring.harness import Daemon
 
 NOON = datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp()
@@ -92,6 +94,35 @@ def test_listed_labels_come_before_the_usual_ones():
 )
 def test_spellings_of_a_time(value):
     assert read_time(value) == NOON
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "time"),
+    [
+        ("time", b'{"a": {"time": 1}, "time": "2024-03-01T12:00:00Z"}', NOON),
+        ("time", b'\xef\xbb\xbf{"time": 5}', 5),
+        ("time", {"time": 5}, 5),
+        ("a.b.c", b'{"a": {"b": {"c": 5}}}', 5),
+        ("a.b.c", b'{"a.b": {"c": 5}}', 5),
+        ("sent-at.ms", b'{"sent-at.ms": 5}', 5),
+        *[("time", bad, 9) for bad in (None, b"{}", b"{", b"[1]", b'{"time": "noon"}', b"[" * 100_000)],
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_partitions_are_merged_by_the_time_field_or_else_the_timestamp(path, value, time):
+    assert TimeReader(path).read(Record(value, 0, timestamp=9.0)) == time
+
+
+def test_a_byte_order_mark_is_passed_over():
+    [record] = Daemon().send(b'\xef\xbb\xbf{"id": 1, "a": 1}')
+    assert record["id"] == "1"
+
+
+def test_a_categorical_number_has_no_neighbours():
+    daemon = Daemon(fields={"categorical": ["zip"]})
+    daemon.send(*[{"zip": code, "label": code > 2000} for code in [1000, 3000] * 50])
+    unseen, as_text = daemon.send({"zip": 3001}, {"zip": "3000"})
+    assert unseen["log_odds"] == unseen["prior"] < as_text["log_odds"] - 1
 
 
 def test_a_number_and_its_text_are_one_id():

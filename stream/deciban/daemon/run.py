@@ -10,6 +10,7 @@ from deciban.config.schema import Config
 from deciban.daemon.advice import Advisor
 from deciban.daemon.connect import build_connector
 from deciban.daemon.engine import Engine
+from deciban.daemon.names import NameCheck
 from deciban.daemon.signals import stop_requests
 from deciban.monitor.live import LATEST_SCORES, Monitor
 from deciban.scoring.results import Results
@@ -23,11 +24,11 @@ IDLE_LOG_SECONDS = 300.0
 
 def run(config: Config, *, connector: Connector | None = None, monitor: Monitor | None = None) -> Engine:
     """Score until the input ends or a signal asks to stop."""
-    connector = connector or build_connector(config)
-    monitor = monitor or Monitor()
-    engine = Engine(config, connector.source_name)
     with ExitStack() as stack:
         stopping = stack.enter_context(stop_requests())
+        connector = connector or build_connector(config)
+        monitor = monitor or Monitor()
+        engine = Engine(config, connector.source_name)
         if config.http:
             from deciban.web.server import serving
 
@@ -46,6 +47,7 @@ class _Loop:
         self._engine = engine
         self._monitor = monitor
         self._advisor = Advisor(config)
+        self._names = NameCheck(config.fields)
         self._logs_rejects = bool(config.input.topic and not config.output.rejects)
         self._logged_at = time.monotonic()
         self._logged_events = 0
@@ -55,15 +57,17 @@ class _Loop:
             batch = self._connector.poll()
             if batch is None:
                 commit, results = self._engine.finish()
-                if commit.rejects:
+                if _is_news(commit, results):
                     self._commit(commit, results)
+                self._names.warn()
                 return
+            self._names.note(batch.records)
             self._commit(*self._engine.process(batch, time.monotonic()))
             self._log_progress()
 
     def _commit(self, commit: Commit, results: Results) -> None:
         started = time.monotonic()
-        if not self._connector.commit(commit) or not (results.events or commit != Commit()):
+        if not self._connector.commit(commit) or not _is_news(commit, results):
             return
         now = time.monotonic()
         latest = [score for _, _, score in commit.scores[-LATEST_SCORES:]]
@@ -79,6 +83,10 @@ class _Loop:
         if now - self._logged_at >= (LOG_SECONDS if events > self._logged_events else IDLE_LOG_SECONDS):
             log.info("%s", self._monitor.log_line(self._connector.status()))
             self._logged_at, self._logged_events = now, events
+
+
+def _is_news(commit: Commit, results: Results) -> bool:
+    return commit != Commit() or any(results.counts().values())
 
 
 @contextmanager

@@ -188,3 +188,26 @@ def test_the_command_reads_a_pipe_and_prints_only_the_object(tmp_path, clean_los
     assert json.loads(result.stdout)["log_loss"] == clean_loss
     assert "read as text: 'postcode', 'city'" in result.stderr and "first line 601" in result.stderr
     assert "NOT COUNTED" in (tmp_path / "report.html").read_text()
+
+
+def test_numbers_in_quotes_and_text_among_numbers_are_warned_of(evaluate, tmp_path):
+    quoted = write_lines(tmp_path / "in.jsonl", [{**row, "amount": str(row["amount"])} for row in ROWS])
+    [warning] = evaluate(quoted)["warnings"]
+    assert warning.startswith("'amount' holds numbers in quotes")
+    rows = [*ROWS[:-1], {**ROWS[-1], "amount": "unknown"}]
+    table, lines = evaluate(rows), evaluate(write_lines(tmp_path / "in.jsonl", rows))
+    assert table["warnings"] == ["column 'amount' has text such as 'unknown' in 1 of 600 cells"]
+    assert table["log_loss"] == pytest.approx(lines["log_loss"], rel=1e-9)
+
+
+def test_categorical_and_private_columns_give_the_model_that_json_gives(evaluate, tmp_path):
+    rows = [{**row, "shop": 100 + n % 7, "card": 4111111111111100 + n % 9} for n, row in enumerate(ROWS)]
+    config = "fields: {categorical: [shop], private: [card], private_key: a-long-enough-secret}"
+    models = []
+    for source in rows, write_lines(tmp_path / "in.jsonl", rows):
+        evaluate(source, "--save", tmp_path / "saved.model", config=config)
+        assert b"41111111111111" not in (tmp_path / "saved.model").read_bytes()
+        models.append(AgreementClassifier.load(tmp_path / "saved.model").weights())
+    assert models[0] == models[1]
+    assert {row.value for row in models[0] if row.feature == "shop"} == {str(n) for n in range(100, 107)}
+    assert len({row.value for row in models[0] if row.feature == "card"}) == 9

@@ -1,3 +1,4 @@
+import contextlib
 import datetime
 import decimal
 import gzip
@@ -8,6 +9,7 @@ import pytest
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.files.source import Layout
+from deciban_connectors.files.tables.database import Database, Stopped
 from tests.files.helpers import echo, read_records
 
 CLEAN = "id,amount,zip,city,new,is_fraud\n7,1234.5,02134,Zürich,true,1\n8,-2,90210,,false,0\n"
@@ -220,3 +222,15 @@ def test_a_line_break_in_a_cell_loses_and_repeats_no_row(read, before):
     rows = read("n,note\n" + f"0,{'x' * 40}\n" * before + '1,"two\nlines"\n2,last\n')
     assert len(rows) == before + 2
     assert rows[before:] == [{"n": 1, "note": "two\nlines"}, {"n": 2, "note": "last"}]
+
+
+def test_a_wide_table(read):
+    names = [f"f{number}" for number in range(1200)]
+    rows = read(",".join(names) + "\n" + (",".join(["1.5", "x", "7"] * 400) + "\n") * 100)
+    assert rows == [dict(zip(names, [1.5, "x", 7] * 400, strict=True))] * 100
+
+
+def test_a_request_to_stop_ends_a_long_query(tmp_path):
+    with contextlib.closing(Database(str(tmp_path / "in.csv"))) as database, pytest.raises(Stopped):
+        database.stopping = lambda: True
+        database.all("SELECT max(hash(range)) FROM range(10000000000000)")

@@ -6,27 +6,23 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
 from tqdm import tqdm
 
 from deciban.config.schema import Config, Labels
 from deciban.errors import DecibanError
 from deciban.evaluation import omissions
-from deciban.evaluation.giveaways import Examples, by_feature, giveaways, labelled_examples
+from deciban.evaluation.impressions import first_impressions
 from deciban.evaluation.late import LateLabels
-from deciban.evaluation.opening import field_names, missing_column, read_opening
+from deciban.evaluation.opening import field_names, has_field, missing_column, read_opening
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.replay import Replay
 from deciban.model.learner import Learner
 from deciban.monitor.exact import ExactMonitor, Metrics
-from deciban.scoring.paths import find
 from deciban_connectors.contract import Record
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.source import Source
 
 log = logging.getLogger(__name__)
-
-_KINDS = {bool: "true or false", int: "numbers", float: "numbers", str: "text", tuple: "lists"}
 
 
 class Evaluation(NamedTuple):
@@ -45,7 +41,9 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         source.prepare(lambda: False)
         rows, batches = read_opening(source)
         config = plan.complete(source, rows)
-        warnings = _warn(source.warnings) + _warn(_first_impressions(source, rows, config, plan))
+        warnings = _warn(source.warnings) + _warn(
+            first_impressions(source, rows, config.fields, plan.label_time)
+        )
         replay, late = Replay(config), None
         if plan.label_time is not None:
             late = stack.enter_context(contextlib.closing(LateLabels(config.fields, plan.label_time)))
@@ -77,35 +75,6 @@ def _with_progress(batches: Iterator[list[Record]], source: Source) -> Iterator[
             bar.update(len(records))
 
 
-def _first_impressions(
-    source: Source, rows: list[dict[str, Any]], config: Config, plan: Plan
-) -> Iterator[str]:
-    fields = config.fields
-    if plan.label_time is not None:
-        fields = replace(fields, ignore=(*fields.ignore, plan.label_time))
-    examples = labelled_examples(rows, fields)
-    if source.columns is None:  # a table has said how it was read
-        _announce_features(examples)
-    roles = {"label": fields.label, "id": fields.id, "time": fields.time}
-    found = [f"the {role} is {name!r}" for role, name in roles.items() if _has(rows, name)]
-    if found:
-        log.info("%s", ", ".join(found))
-    for name in giveaways(examples):
-        yield (
-            f"{name!r} alone gives the label away: if it is not known when the event is scored, "
-            "list it under fields.ignore in a --config"
-        )
-
-
-def _announce_features(examples: Examples) -> None:
-    by_kind: dict[str, list[str]] = {}
-    for name, values in by_feature(examples[True] + examples[False]).items():
-        kinds = " and ".join(sorted({_KINDS[type(value)] for value in values}))
-        by_kind.setdefault(kinds, []).append(repr(name))
-    for kinds, names in by_kind.items():
-        log.info("read as %s: %s", kinds, ", ".join(names[:1000]))
-
-
 def _doubts(metrics: Metrics, counts: dict[str, int], late: LateLabels | None, plan: Plan) -> Iterator[str]:
     if metrics.positives in (0, metrics.labels):
         yield f"every label is a {'yes' if metrics.positives else 'no'}: check --label and --positive"
@@ -125,14 +94,10 @@ def _doubts(metrics: Metrics, counts: dict[str, int], late: LateLabels | None, p
 def _nothing_learned(
     source: Source, rows: list[dict[str, Any]], config: Config, omitted: list[str]
 ) -> DecibanError:
-    if rows and source.columns is None and not _has(rows, config.fields.label):
+    if rows and source.columns is None and not has_field(rows, config.fields.label):
         return missing_column(source, config.fields.label, "--label", field_names(rows))
     cause = omitted[0].removeprefix(omissions.NOT_COUNTED) if omitted else "it has no records"
     return DecibanError(f"{source.name} has no labelled event to evaluate: {cause}")
-
-
-def _has(rows: list[dict[str, Any]], name: str) -> bool:
-    return any(find(row, name) is not None for row in rows)
 
 
 def _warn(warnings: Iterable[str]) -> list[str]:

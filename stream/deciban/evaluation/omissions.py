@@ -20,13 +20,14 @@ _ADVICE = {
     "no_label_time": "their label has no readable time: fill it in or, if a no never arrives, "
     "set labels.on_expiry to negative in a --config",
 }
-_FLAGS = {"bad_label": " (--positive or --negative)"}
+_FORMATS = " (JSON Lines has one object on each line, and a table's name ends in .csv, .tsv or .parquet)"
+_HINTS = {"bad_label": " (--positive or --negative)", "not_json": _FORMATS, "not_object": _FORMATS}
 
 
 def explain(not_counted: Mapping[str, int], first_rejects: Mapping[str, Reject], noun: str) -> Iterator[str]:
     """A warning for each cause. `noun` is what a record is called in this file: a row or a line."""
     for cause, count in not_counted.items():
         reject = first_rejects.get(cause)
-        reason = _ADVICE.get(cause) or (reject.message + _FLAGS.get(cause, "") if reject else cause)
+        reason = _ADVICE.get(cause) or (reject.message + _HINTS.get(cause, "") if reject else cause)
         place = f", first {noun} {reject.offset}" if reject else ""
         yield f"{NOT_COUNTED}{count:,} {noun}{'s' * (count != 1)}{place}: {reason}"

@@ -8,6 +8,7 @@ from typing import Any
 
 from deciban.errors import DecibanError
 from deciban.scoring.decode import decode
+from deciban.scoring.paths import find
 from deciban.scoring.rejects import Rejected
 from deciban_connectors.contract import Record
 from deciban_connectors.files.source import Source
@@ -25,6 +26,10 @@ def read_opening(source: Source) -> tuple[list[dict[str, Any]], Iterator[list[Re
         with contextlib.suppress(Rejected):
             rows.append(decode(record.value))
     return rows, itertools.chain(first, batches)
+
+
+def has_field(rows: Iterable[dict[str, Any]], name: str) -> bool:
+    return any(find(row, name) is not None for row in rows)
 
 
 def field_names(rows: Iterable[dict[str, Any]]) -> list[str]:

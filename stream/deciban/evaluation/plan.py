@@ -10,8 +10,8 @@ from deciban.config.schema import Config, Input, Output, State
 from deciban.daemon.connect import file_layout
 from deciban.errors import DecibanError
 from deciban.evaluation.answers import implied_negative, label_values, require_usable_labels
-from deciban.evaluation.opening import field_names, missing_column
-from deciban.scoring.paths import covers, find
+from deciban.evaluation.opening import field_names, has_field, missing_column
+from deciban.scoring.paths import covers
 from deciban.scoring.rejects import brief
 from deciban_connectors.files.source import Layout, Source
 
@@ -41,7 +41,7 @@ class Plan(Struct, frozen=True):
     def complete(self, source: Source, rows: list[dict[str, Any]]) -> Config:
         fields, labels = replace(self.config.fields, id_from_key=False), self.config.labels
         for name, option in self._times().items():
-            if rows and source.columns is None and all(find(row, name) is None for row in rows):
+            if rows and source.columns is None and not has_field(rows, name):
                 raise missing_column(source, name, option, field_names(rows))
         values = label_values(rows, fields)
         if self.infer_negative and (negative := implied_negative(values, fields)) is not None:

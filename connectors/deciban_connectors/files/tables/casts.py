@@ -38,10 +38,12 @@ def _number(name: str, decimal: str, thousands: str) -> str:
 
 NUMBER = {".": "with_point", ",": "with_comma"}  # by decimal mark
 MACROS = rf"""
-    CREATE MACRO as_text(cell) AS
-        CASE WHEN trim(cell) NOT IN {(*_MISSING, *_SPREADSHEET_ERRORS)} THEN nullif(trim(cell), '\N') END;
+    CREATE MACRO trimmed(cell) AS if(prefix(cell, ' ') OR suffix(cell, ' '), trim(cell), cell);
+    CREATE MACRO but_missing(cell) AS
+        CASE WHEN cell NOT IN {(*_MISSING, *_SPREADSHEET_ERRORS)} AND cell != '\N' THEN cell END;
     CREATE MACRO but_dash(cell) AS CASE WHEN cell NOT IN {tuple(_DASHES)} THEN cell END;
-    CREATE MACRO as_boolean(cell) AS CASE lower(cell) WHEN 'true' THEN true WHEN 'false' THEN false END;
+    CREATE MACRO as_boolean(cell) AS
+        CASE WHEN regexp_full_match(cell, '(?i)true|false') THEN cell::BOOLEAN END;
     {_number(NUMBER["."], ".", ",")}
     {_number(NUMBER[","], ",", ".")}
     {_date("day_first", "%d %m %y", "%d %m %Y")}

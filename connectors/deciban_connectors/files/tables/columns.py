@@ -8,7 +8,7 @@ from deciban_connectors.files.source import Layout
 from deciban_connectors.files.tables.casts import NUMBER
 from deciban_connectors.files.tables.survey import Survey
 
-_CELL = "but_dash(as_text({0}))"
+_CELL = "but_dash({0})"
 _MIXED = "UNION(number DOUBLE, boolean BOOLEAN, text VARCHAR)"
 
 
@@ -18,7 +18,7 @@ class Column(NamedTuple):
     warning: str | None = None
 
 
-TEXT = Column("text", "as_text({0})")
+TEXT = Column("text", "{0}")
 
 
 def choose_columns(

@@ -42,6 +42,8 @@ class Database:
         self._link = Path(self._folder.name, "table")
         self._link.symlink_to(Path(path).absolute())
         self._connection = duckdb.connect(config=_SETTINGS | {"temp_directory": f"{self._link}.spill"})
+        # Our queries are plain scans, and optimising one takes minutes when it has a thousand columns.
+        self._connection.execute("PRAGMA disable_optimizer")
         self._connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self._connection.execute("SET VARIABLE file = ?", [str(self._link)])
 

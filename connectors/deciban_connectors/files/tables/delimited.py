@@ -39,11 +39,13 @@ class DelimitedTable:
         if not names[0]:
             log.info("%s: the first column has no name, so it is passed over as a row index", path)
         joined = f"concat({', '.join(self._all)})"
-        database.all("SET VARIABLE header = ?", "".join(filter(None, header)))
-        database.all(
-            f"CREATE VIEW body AS FROM whole WHERE number > {self._header_number} "
-            f"AND trim({joined}) != '' AND {joined} != getvariable('header')"  # as where exports were joined
-        )
+        database.all("SET VARIABLE header = ?", "".join(filter(None, header)))  # joined exports repeat it
+        database.all(rf"""
+            CREATE VIEW written AS FROM whole WHERE number > {self._header_number}
+                AND regexp_matches({joined}, '\S') AND {joined} != getvariable('header');
+            CREATE VIEW body AS SELECT number, but_missing(COLUMNS('^c'))
+                FROM (SELECT number, trimmed(COLUMNS('^c')) FROM written)
+        """)
 
     def columns(self) -> dict[str, Column]:
         self._require_even_rows()
@@ -88,7 +90,7 @@ class DelimitedTable:
         named = list(self.cells.values())
         unnamed = sorted(set(self._all[1:]).difference(named))
         stray = f"trim(concat({', '.join(unnamed)})) != ''"
-        uneven = f"SELECT number, {stray} FROM body WHERE {stray} OR {named[-1]} IS NULL LIMIT 1"
+        uneven = f"SELECT number, {stray} FROM written WHERE {stray} OR {named[-1]} IS NULL LIMIT 1"
         for number, is_long in self._database.all(uneven):
             problem = "a value in a column with no name in" if is_long else "fewer cells than"
             raise ConnectorError(

@@ -28,7 +28,7 @@ class ParquetTable:
 
     def columns(self) -> dict[str, Column]:
         times = {
-            name: f"{self.cells[name]}::VARCHAR"
+            name: f"but_missing({self.cells[name]}::VARCHAR)"
             for name in self._layout.times
             if self._typed.get(name) is _TEXT
         }

@@ -62,8 +62,7 @@ def survey(database: Database, cells: Mapping[str, str], times: Collection[str])
         WITH
         lists AS (SELECT [{", ".join(cells.values())}] AS cells FROM body),
         raw AS (SELECT unnest(range({len(names)})) AS place, unnest(cells) AS raw FROM lists),
-        trimmed AS (SELECT place, as_text(raw) AS text FROM raw),
-        filled AS (SELECT place, but_dash(text) AS cell, list_contains(?, place) AS is_time FROM trimmed),
+        filled AS (SELECT place, but_dash(raw) AS cell, list_contains(?, place) AS is_time FROM raw),
         casts AS (
             SELECT place, cell, with_point(cell) AS point, with_comma(cell) AS comma,
                 CASE WHEN is_time AND point IS NULL THEN day_first(cell) END AS day,

@@ -1,7 +1,10 @@
-import csv
 import heapq
 import json
+import os
+import pty
 import random
+import subprocess
+import termios
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,7 +12,7 @@ import pytest
 from sklearn import metrics
 
 from deciban import AgreementClassifier
-from tests.files.helpers import deciban, payments, write_lines
+from tests.files.helpers import COMMAND, deciban, payments, write_lines, write_table
 
 ROWS = list(payments(600))
 TRUTH = [row["label"] for row in ROWS]
@@ -17,14 +20,6 @@ TRUTH = [row["label"] for row in ROWS]
 
 def features(row):
     return {name: row[name] for name in ("amount", "postcode", "city", "new_card")}
-
-
-def write_table(path, rows, **dialect):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]), **dialect)
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 @pytest.fixture
@@ -211,3 +206,15 @@ def test_categorical_and_private_columns_give_the_model_that_json_gives(evaluate
     assert models[0] == models[1]
     assert {row.value for row in models[0] if row.feature == "shop"} == {str(n) for n in range(100, 107)}
     assert len({row.value for row in models[0] if row.feature == "card"}) == 9
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    command = [*COMMAND, "evaluate", write_lines(tmp_path / "in.jsonl", ROWS)]
+    every_update = os.environ | {"TQDM_MININTERVAL": "0"}
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, env=every_update, check=True)
+    shown = os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert b"100%" in shown and b"600/600" in shown

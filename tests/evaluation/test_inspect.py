@@ -36,6 +36,7 @@ def test_a_model_moves_from_evaluate_to_a_daemon_and_out_again(command, tmp_path
     assert command("evaluate", history, "--config", config, "--save", tmp_path / "start.model")[0] == 0
     assert json.loads(deciban("run", config).stdout.splitlines()[0])["model_version"] == 200
     for target in config, tmp_path / "state":
+        assert "another name" in command("inspect", target, "--export", tmp_path / "state" / "state.db")[2]
         summary = json.loads(command("inspect", target, "--json", "--export", tmp_path / "out.model")[1])
         assert (summary["labels"], summary["open_cases"], summary["input_lines"]) == (300, 1, 101)
         assert AgreementClassifier.load(tmp_path / "out.model").weights() == expected_weights

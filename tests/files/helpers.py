@@ -1,6 +1,7 @@
 """Short ways to read a file and to run the command."""
 
 import contextlib
+import csv
 import json
 import random
 import subprocess
@@ -53,4 +54,12 @@ def payments(count, seed=1):
 
 def write_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def write_table(path, rows, **dialect):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n", **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
     return path

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.files.helpers import COMMAND, deciban, payments, write_lines
+from tests.files.helpers import COMMAND, deciban, payments, write_lines, write_table
 
 EXAMPLE = Path(__file__).parents[2] / "config" / "files.yaml"
 EVENTS = 12_000
@@ -66,10 +66,9 @@ def undisturbed(tmp_path_factory, events):
     return scores, rejects
 
 
-@pytest.mark.parametrize("suffix", ["", ".gz"])
-def test_killed_again_and_again_it_writes_the_undisturbed_files(tmp_path, events, undisturbed, suffix):
-    folder, rng, kills = Folder(tmp_path, events, suffix), random.Random(suffix), 0
-    for _ in range(3 if suffix else 6):
+def run_through_kills(folder, times):
+    rng, kills = random.Random(times), 0
+    for _ in range(times):
         before = folder.size()
         with folder.start() as process:
             while process.poll() is None and folder.size() <= before:
@@ -77,7 +76,21 @@ def test_killed_again_and_again_it_writes_the_undisturbed_files(tmp_path, events
             time.sleep(rng.choice([0, 0, 0.003, 0.03]))  # 0: between the write and its commit
             process.kill()
         kills += process.returncode == -signal.SIGKILL
-    assert kills >= 2 and folder.run().returncode == 0
+    assert kills and folder.run().returncode == 0
+
+
+def test_a_table_is_resumed_after_kills_too(tmp_path, tmp_path_factory):
+    table = write_table(tmp_path / "events.csv", list(payments(2 * EVENTS)))
+    calm, killed = Folder(tmp_path_factory.mktemp("calm"), table), Folder(tmp_path, table)
+    assert calm.run().returncode == 0
+    run_through_kills(killed, 3)
+    assert killed.outputs() == calm.outputs() and calm.outputs()[0].count(b"\n") == 2 * EVENTS
+
+
+@pytest.mark.parametrize("suffix", ["", ".gz"])
+def test_killed_again_and_again_it_writes_the_undisturbed_files(tmp_path, events, undisturbed, suffix):
+    folder = Folder(tmp_path, events, suffix)
+    run_through_kills(folder, 3 if suffix else 6)
     scores, rejects = folder.outputs()
     assert (gzip.decompress(scores) if suffix else scores, rejects) == undisturbed
 

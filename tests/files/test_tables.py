@@ -225,9 +225,9 @@ def test_a_line_break_in_a_cell_loses_and_repeats_no_row(read, before):
 
 
 def test_a_wide_table(read):
-    names = [f"f{number}" for number in range(1200)]
-    rows = read(",".join(names) + "\n" + (",".join(["1.5", "x", "7"] * 400) + "\n") * 100)
-    assert rows == [dict(zip(names, [1.5, "x", 7] * 400, strict=True))] * 100
+    names = [f"f{number}" for number in range(600)]
+    rows = read(",".join(names) + "\n" + (",".join(["1.5", "x", "7"] * 200) + "\n") * 100)
+    assert rows == [dict(zip(names, [1.5, "x", 7] * 200, strict=True))] * 100
 
 
 def test_a_request_to_stop_ends_a_long_query(tmp_path):

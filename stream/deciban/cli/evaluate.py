@@ -69,7 +69,7 @@ def _check_outputs(args: argparse.Namespace) -> None:
     outputs = {"report": args.report, "saved model": args.save}
     refuse_shared_files(args.file, {"config": args.config, **outputs})
     for role, path in outputs.items():
-        if path and (Path(path).is_dir() or not Path(path).parent.is_dir()):
+        if path and (path == "-" or Path(path).is_dir() or not Path(path).parent.is_dir()):
             raise DecibanError(f"cannot write the {role} to {path}: name a file in a folder that exists")
 
 

@@ -13,6 +13,7 @@ from deciban.model import snapshot
 from deciban.model.learner import Learner
 from deciban_connectors.files import connector as files
 from deciban_connectors.files.paths import refuse_shared_files
+from deciban_connectors.files.store import DATABASE
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -37,6 +38,8 @@ def export(learner: Learner, target: str, path: str) -> None:
     from deciban import AgreementClassifier
 
     refuse_shared_files(target, {"exported model": path})
+    if Path(path).name.startswith(DATABASE):
+        raise DecibanError(f"{path} is named like the database of a state folder: export under another name")
     AgreementClassifier._around(learner).save(path)
 
 

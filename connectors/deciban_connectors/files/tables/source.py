@@ -53,7 +53,8 @@ class TableSource:
         cells = self._table.cells
         values = [columns[name].sql.format(cell) for name, cell in cells.items()]
         # The checksum is of the cells as written, because rows added later may change how a column is read.
-        written = f"concat_ws(chr(31), {', '.join(cells.values())})" if self._resumable else "NULL"
+        texts = ", ".join(f"coalesce({cell}::VARCHAR, '')" for cell in cells.values())
+        written = f"concat_ws(chr(31), {texts})" if self._resumable else "NULL"
         self._database.start(f"SELECT {', '.join(values)}, {written}, number FROM body")
 
     def read(self) -> list[Record] | None:

@@ -25,7 +25,7 @@ class Credentials:
         self.password = secrets.token_hex(12)
         self.key_password = secrets.token_hex(12)
 
-        authority = trustme.CA()
+        self.authority = authority = trustme.CA()
         self.ca_file = self._write("ca.pem", authority.cert_pem.bytes())
         client = authority.issue_cert("client.test")
         self.cert_file = self._write("client.pem", _chain(client))

@@ -1,16 +1,21 @@
 """TLS, SASL and ACLs, against the test broker's real listeners."""
 
 import logging
+import ssl
 import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     AclOperation,
     AclPermissionType,
     ResourcePatternType,
     ResourceType,
 )
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 from msgspec.structs import replace
 
 from deciban_connectors.contract import ConnectorError
@@ -66,6 +71,31 @@ def brokers_seen(settings):
         admin.close()
 
 
+def grant(broker, group, but=None):
+    """Give the limited user the documented ACLs, and wait until the broker applies them."""
+    user = f"User:{broker.credentials.limited_user}"
+    bindings = [
+        AclBinding(
+            kind,
+            group.name + suffix,
+            ResourcePatternType.PREFIXED if suffix == "-" else ResourcePatternType.LITERAL,
+            user,
+            "*",
+            AclOperation[operation],
+            AclPermissionType.ALLOW,
+        )
+        for kind, suffix, operations in ACLS
+        for operation in operations
+        if (suffix, operation) != but
+    ]
+    for future in broker.admin.create_acls(bindings).values():
+        future.result()
+    anything = AclBindingFilter(
+        ResourceType.ANY, None, ResourcePatternType.ANY, user, None, AclOperation.ANY, AclPermissionType.ANY
+    )
+    wait_until(lambda: set(bindings) <= set(broker.admin.describe_acls(anything).result()), "the ACLs")
+
+
 def test_every_listener_accepts_the_right_credentials(own_broker, secured):
     keys = own_broker.credentials
     localhost = own_broker.addresses["TLS"].replace("127.0.0.1", "localhost")
@@ -101,6 +131,7 @@ def test_wrong_credentials_are_reported_as_such(own_broker, secured, caplog, cap
             secured("MUTUAL_TLS", cert_file=keys.unknown_cert_file, key_file=keys.unknown_key_file),
             "client certificate",
         ),
+        (secured("TLS", ciphers="NO-SUCH-CIPHER"), "kafka.tls.ciphers"),
         (secured("TLS", ca_file=f"{keys.ca_file}.missing"), "kafka.tls.ca_file .*No such file"),
         (
             secured("TLS", cert_file=keys.cert_file, key_file=keys.encrypted_key_file, key_password=wrong),
@@ -113,6 +144,26 @@ def test_wrong_credentials_are_reported_as_such(own_broker, secured, caplog, cap
     assert wrong not in "".join([*messages, caplog.text, *capfd.readouterr()])
 
 
+def test_a_revoked_broker_certificate_is_refused(own_broker, secured, tmp_path):
+    authority, now = own_broker.credentials.authority, datetime.now(UTC)
+    host, port = own_broker.addresses["TLS"].split(":")
+    served = x509.load_pem_x509_certificate(ssl.get_server_certificate((host, int(port))).encode())
+    key = serialization.load_pem_private_key(authority.private_key_pem.bytes(), None)
+
+    def revoking(serial):
+        revoked = x509.RevokedCertificateBuilder(serial, now - timedelta(1)).build()
+        builder = x509.CertificateRevocationListBuilder(
+            served.issuer, now - timedelta(1), now + timedelta(1), [], [revoked]
+        )
+        path = tmp_path / f"{serial}.pem"
+        path.write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM))
+        return secured("TLS", crl_file=str(path))
+
+    assert brokers_seen(revoking(served.serial_number + 1)) == 1
+    with pytest.raises(ConnectorError, match="TLS certificate is not trusted"):
+        brokers_seen(revoking(served.serial_number))
+
+
 def test_the_documented_acls_are_enough_and_nothing_logs_the_password(
     own_broker, secured, group, caplog, frequent_snapshots
 ):
@@ -122,34 +173,27 @@ def test_the_documented_acls_are_enough_and_nothing_logs_the_password(
     with pytest.raises(ConnectorError, match=f"(?i){group.events}.*authoriz"):
         group.worker()
 
-    bindings = [
-        AclBinding(
-            kind,
-            group.name + suffix,
-            ResourcePatternType.PREFIXED if suffix == "-" else ResourcePatternType.LITERAL,
-            f"User:{keys.limited_user}",
-            "*",
-            AclOperation[operation],
-            AclPermissionType.ALLOW,
-        )
-        for kind, suffix, operations in ACLS
-        for operation in operations
-    ]
-    for future in own_broker.admin.create_acls(bindings).values():
-        future.result()
-
-    def granted():
-        try:
-            return group.worker()
-        except ConnectorError:
-            return None
-
-    worker = wait_until(granted, "the ACLs to apply")
+    grant(own_broker, group)
+    worker = group.worker()
     for _ in range(6):
         group.send(5)
         worker.run_until(len(group.sent))
     assert group.scores(30) == group.stored().model == group.sent
     assert "cannot trim" not in caplog.text and keys.password not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "missing", [("-scores", "DESCRIBE_CONFIGS"), ("-lessons", "WRITE"), ("-lessons", "READ")]
+)
+def test_a_missing_acl_is_final_and_names_its_topic(own_broker, secured, group, missing):
+    user = own_broker.credentials.limited_user
+    group.settings = replace(secured("SASL_PLAINTEXT", "PLAIN", user), group=group.name)
+    grant(own_broker, group, but=missing)
+    group.send(5)
+    with pytest.raises(ConnectorError, match=r"(?i)Kafka refused.*authoriz") as refusal:
+        group.drain()
+        group.drain()  # reads the lessons back
+    assert group.name + missing[0] in str(refusal.value)
 
 
 def test_the_daemon_takes_secrets_from_a_file_and_the_environment_and_never_shows_them(

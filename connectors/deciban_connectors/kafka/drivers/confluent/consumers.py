@@ -113,7 +113,7 @@ class Reader:
             elif error.code() == KafkaError._PARTITION_EOF:
                 self._advance(partition, message.offset())
             else:
-                raise KafkaException(error)
+                raise KafkaException(KafkaError(error.code(), f"reading {topic}: {error.str()}"))
         for partition, records in fetched.items():
             self._advance(partition, records[-1].offset + 1)
         return fetched

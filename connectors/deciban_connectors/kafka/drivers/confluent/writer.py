@@ -1,6 +1,7 @@
 """Transactions through confluent-kafka."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
@@ -10,6 +11,7 @@ from deciban_connectors.kafka.drivers.interface import Interrupted, Offsets, Par
 from deciban_connectors.kafka.settings import KafkaSettings
 
 _CALL_SECONDS = 60.0  # the transaction's own timeout; it ends calls that the watchdog has given up on
+_AFTERMATH = {KafkaError._STATE, KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT}
 
 
 class Writer:
@@ -17,6 +19,7 @@ class Writer:
     def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
         failures: list[KafkaError] = []
         self._failures = failures
+        self._transactional = transactional_id is not None
         self._producer = connect(
             Producer,
             settings,
@@ -43,28 +46,39 @@ class Writer:
     def send_offsets(self, offsets: Offsets, token: object) -> None:
         self._producer.send_offsets_to_transaction(marked(offsets), token, _CALL_SECONDS)
 
-    @translated()
+    @contextmanager
+    def _sending(self) -> Iterator[None]:
+        """Records of a failed transaction say only that they were dropped. A transaction call says why."""
+        with translated():
+            try:
+                yield
+            except KafkaException as exception:
+                if self._transactional and exception.args[0].code() in _AFTERMATH:
+                    self._producer.begin_transaction()  # raises, since one is open
+                raise
+
     def publish(
         self, topic: str, partitions: int, records: Sequence[tuple[int, bytes | None, bytes | None]]
     ) -> None:
         produce = self._producer.produce
-        for shard, key, value in records:
-            if key is None:
-                produce(topic, value, None, shard % partitions)
-            else:
-                produce(topic, value, key)
+        with self._sending():
+            for shard, key, value in records:
+                if key is None:
+                    produce(topic, value, None, shard % partitions)
+                else:
+                    produce(topic, value, key)
 
-    @translated()
     def append(self, partition: Partition, records: Sequence[tuple[bytes, bytes]]) -> None:
         topic, number = partition
-        for key, value in records:
-            self._producer.produce(topic, value, key, number)
+        with self._sending():
+            for key, value in records:
+                self._producer.produce(topic, value, key, number)
 
-    @translated()
     def flush(self) -> None:
-        unsent = self._producer.flush(_CALL_SECONDS)
-        if self._failures:
-            raise KafkaException(self._failures[0])
+        with self._sending():
+            unsent = self._producer.flush(_CALL_SECONDS)
+            if self._failures:
+                raise KafkaException(self._failures[0])
         if unsent:
             raise Interrupted(f"{unsent} records were not acknowledged")
 

@@ -20,10 +20,20 @@ from deciban_connectors.kafka.drivers.kafka_python.clients import connect, trans
 from deciban_connectors.kafka.settings import KafkaSettings
 
 
+class _Client(KafkaAdminClient):  # type: ignore[misc]
+    @classmethod
+    def _describe_configs_process_responses(cls, responses: list[Any], config_filter: str) -> Any:
+        """Defect: a refusal reads as an empty config."""
+        for response in responses:
+            for result in response.results:
+                _check(result.error_code, result.resource_name)
+        return super()._describe_configs_process_responses(responses, config_filter)
+
+
 class Admin:
     def __init__(self, settings: KafkaSettings) -> None:
         self._settings = settings
-        self._client = connect(KafkaAdminClient, settings)
+        self._client = connect(_Client, settings)
 
     @translated()
     def broker_count(self) -> int:

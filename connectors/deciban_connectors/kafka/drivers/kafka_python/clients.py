@@ -62,8 +62,9 @@ def translated() -> Iterator[None]:
     except (ConnectorError, Interrupted):
         raise
     except Exception as error:  # the library raises built-in errors too
-        if isinstance(error, _FINAL):
-            raise ConnectorError(f"Kafka refused: {error}") from error
+        for cause in (error, *error.args):  # a failed transaction passes its cause on as an argument
+            if isinstance(cause, _FINAL):
+                raise ConnectorError(f"Kafka refused: {cause}") from error
         raise Interrupted(str(error) or type(error).__name__) from error
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from confluent_kafka import KafkaError, KafkaException, Producer
 
+from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.drivers.confluent.clients import connect, translated
 from deciban_connectors.kafka.drivers.confluent.consumers import marked
 from deciban_connectors.kafka.drivers.interface import Interrupted, Offsets, Partition
@@ -20,6 +21,7 @@ class Writer:
         failures: list[KafkaError] = []
         self._failures = failures
         self._transactional = transactional_id is not None
+        self._topics: set[str] = set()
         self._producer = connect(
             Producer,
             settings,
@@ -47,21 +49,25 @@ class Writer:
         self._producer.send_offsets_to_transaction(marked(offsets), token, _CALL_SECONDS)
 
     @contextmanager
-    def _sending(self) -> Iterator[None]:
+    def _sending(self, *topics: str) -> Iterator[None]:
         """Records of a failed transaction say only that they were dropped. A transaction call says why."""
-        with translated():
-            try:
-                yield
-            except KafkaException as exception:
-                if self._transactional and exception.args[0].code() in _AFTERMATH:
-                    self._producer.begin_transaction()  # raises, since one is open
-                raise
+        self._topics.update(topics)
+        try:
+            with translated():
+                try:
+                    yield
+                except KafkaException as exception:
+                    if self._transactional and exception.args[0].code() in _AFTERMATH:
+                        self._producer.begin_transaction()  # raises, since one is open
+                    raise
+        except ConnectorError as error:  # librdkafka does not say for which topic
+            raise ConnectorError(f"cannot write to {' or '.join(sorted(self._topics))}: {error}") from None
 
     def publish(
         self, topic: str, partitions: int, records: Sequence[tuple[int, bytes | None, bytes | None]]
     ) -> None:
         produce = self._producer.produce
-        with self._sending():
+        with self._sending(topic):
             for shard, key, value in records:
                 if key is None:
                     produce(topic, value, None, shard % partitions)
@@ -70,7 +76,7 @@ class Writer:
 
     def append(self, partition: Partition, records: Sequence[tuple[bytes, bytes]]) -> None:
         topic, number = partition
-        with self._sending():
+        with self._sending(topic):
             for key, value in records:
                 self._producer.produce(topic, value, key, number)
 

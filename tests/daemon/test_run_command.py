@@ -61,6 +61,8 @@ def test_in_a_pipe_each_score_comes_at_once_and_a_signal_ends_the_run_cleanly(st
         (lambda n: {"id": n % 50, "a": 1, "label": n % 2}, {}, "must name one event"),
         (lambda n: {"id": n, "a": 1}, {"labels": {"max_open": 100}}, "past labels.max_open (100)"),
         (lambda n: {"a": {"b": 1}}, {"fields": {"ignore": ["b"]}}, "fields.ignore names 'b'"),
+        (lambda n: {"cost": f"{n}.50", "shop": str(n)}, {}, "learned as categories, in ['cost']"),
+        (lambda n: {"version": f"{n}.1"}, {"fields": {"categorical": ["version"]}}, None),
         (lambda n: {"ref": n, "a": 1}, {"fields": {"id": "Ref"}}, "fields.id names 'Ref'"),
         (lambda n: {"features": {"a": n % 500 // 499 or None}}, {"fields": {"categorical": ["a"]}}, None),
     ],

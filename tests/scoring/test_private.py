@@ -77,3 +77,16 @@ def test_a_model_that_holds_the_plain_values_is_refused():
     plain.send({"card": CARD, "label": 1}, {"card": "5500", "label": 0})
     with pytest.raises(StoredDataError, match="plain values of 'card'"):
         private.engine.load_model(plain.engine.dump_model())
+
+
+@pytest.mark.parametrize("record", [{"card": CARD, "label": 1}, {"id": 1, "card": [CARD]}])
+def test_journals_that_hold_the_plain_values_are_refused_but_a_new_field_may_be_private(record):
+    plain = Daemon(stored=True)
+    plain.send(record)
+    refusing, accepting = private_daemon("card"), private_daemon("email")
+    for daemon in refusing, accepting:
+        daemon.model, daemon.lessons, daemon.cases = plain.model, plain.lessons, plain.cases
+        daemon.restart()
+    assert len(accepting.send({"email": "a@example.com"})) == 1
+    with pytest.raises(StoredDataError, match="plain values of 'card'"):
+        refusing.send()

@@ -43,6 +43,7 @@ class Engine:
         self._times = TimeReader(config.fields.time)
         self._idle = IdleShards()
         self._weights: WeightsFeed | None = None
+        self._just_restored = False
 
     @property
     def learner(self) -> Learner:
@@ -62,6 +63,9 @@ class Engine:
     def process(self, batch: Batch, now: float | None = None) -> tuple[Commit, Results]:
         """`now` is monotonic wall time in seconds. Without it, time stands still on idle shards."""
         with self.lock:
+            if self._just_restored:
+                stored_model.check_restored(self.learner, self.shards.values(), self._config)
+                self._just_restored = False
             self._scorer.process(batch.records, self.shards)
             if now is not None:
                 self._idle.tick(batch, self.shards, self._scorer, now)
@@ -87,6 +91,7 @@ class Engine:
         labels = self._config.labels
         self.shards = {number: Shard(number, shard_count, labels, self._stored) for number in shards}
         self._idle = IdleShards()
+        self._just_restored = True
         # Every worker has all the weights, so one publishes them.
         publishes = self._config.output.weights_topic and 0 in shards
         self._weights = WeightsFeed(self._config.output.weights_interval) if publishes else None

@@ -10,7 +10,7 @@ from deciban.config.schema import Config
 from deciban.daemon.advice import Advisor
 from deciban.daemon.connect import build_connector
 from deciban.daemon.engine import Engine
-from deciban.daemon.names import NameCheck
+from deciban.daemon.first_events import FirstEvents
 from deciban.daemon.signals import stop_requests
 from deciban.monitor.live import LATEST_SCORES, Monitor
 from deciban.scoring.results import Results
@@ -47,7 +47,7 @@ class _Loop:
         self._engine = engine
         self._monitor = monitor
         self._advisor = Advisor(config)
-        self._names = NameCheck(config.fields)
+        self._first_events = FirstEvents(config.fields)
         self._logs_rejects = bool(config.input.topic and not config.output.rejects)
         self._logged_at = time.monotonic()
         self._logged_events = 0
@@ -59,9 +59,9 @@ class _Loop:
                 commit, results = self._engine.finish()
                 if _is_news(commit, results):
                     self._commit(commit, results)
-                self._names.warn()
+                self._first_events.warn()
                 return
-            self._names.note(batch.records)
+            self._first_events.note(batch.records)
             self._commit(*self._engine.process(batch, time.monotonic()))
             self._log_progress()
 

@@ -5,7 +5,7 @@ import math
 import struct
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from deciban.scoring.entries import Entry, pack, unpack
 
@@ -96,6 +96,9 @@ class Book:
 
     def ids(self) -> Iterator[str]:
         return chain(self._queue, self._ahead)
+
+    def oldest(self, count: int) -> list[Entry]:
+        return [unpack(packed[_TURN.size :]) for _, packed in islice(self.dump(), count)]
 
     def dump(self) -> Iterator[tuple[str, bytes]]:
         return chain(self._queue.items(), self._ahead.items())

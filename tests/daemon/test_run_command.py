@@ -35,6 +35,14 @@ def test_scores_go_to_standard_output_and_all_else_to_standard_error():
     assert "log loss 0.6931" in done.stderr
 
 
+def test_a_table_s_label_is_named_on_the_command_line(tmp_path):
+    (tmp_path / "history.csv").write_text("shop,is_fraud\nA,1\nA,0\n")
+    arguments = ["--input", tmp_path / "history.csv", "--label", "is_fraud", "--output", "-"]
+    first, second = map(json.loads, subprocess.check_output([*COMMAND, *arguments]).splitlines())
+    assert (first["label"], second["label"]) == (True, False)
+    assert [reason["feature"] for reason in second["reasons"]] == ["shop"]
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_in_a_pipe_each_score_comes_at_once_and_a_signal_ends_the_run_cleanly(stop, tmp_path):
     command = [*COMMAND, "--input", "-", "--output", "-", "--state", str(tmp_path)]

@@ -7,6 +7,7 @@ _EXAMPLES = """\
 examples:
   deciban run config.yaml
   deciban run --input events.jsonl --output scores.jsonl --state state
+  deciban run --input history.csv --label is_fraud --output -
   tail -f events.jsonl | deciban run --input - --output -"""
 
 
@@ -17,15 +18,13 @@ def add_parser(subparsers: Any) -> None:
         description="Score each event, learn from each label, and publish the probabilities.",
         epilog=_EXAMPLES,
     )
-    parser.add_argument("config", nargs="?", metavar="CONFIG", help="a YAML file; --input needs none")
-    parser.add_argument(
-        "--input", metavar="FILE", help="JSON Lines, CSV, TSV or Parquet; - is standard input"
-    )
-    parser.add_argument("--output", metavar="FILE", help="where the scores go; - is standard output")
-    parser.add_argument("--state", metavar="DIR", help="keep the state here, so that a later run resumes")
-    parser.add_argument(
-        "--decimal", metavar="CHAR", choices=(".", ","), help="a table's decimal mark: . or ,"
-    )
+    add = parser.add_argument
+    add("config", nargs="?", metavar="CONFIG", help="a YAML file; --input needs none")
+    add("--input", metavar="FILE", help="JSON Lines, CSV, TSV or Parquet; - is standard input")
+    add("--output", metavar="FILE", help="where the scores go; - is standard output")
+    add("--state", metavar="DIR", help="keep the state here, so that a later run resumes")
+    add("--label", metavar="NAME", help="the label's field or column (default: label)")
+    add("--decimal", metavar="CHAR", choices=(".", ","), help="a table's decimal mark: . or ,")
     parser.set_defaults(handler=_run)
 
 
@@ -36,6 +35,7 @@ def _run(args: argparse.Namespace) -> None:
     overrides = {
         "input": {"file": args.input, "decimal": args.decimal},
         "output": {"file": args.output},
+        "fields": {"label": args.label},
         "state": {"dir": args.state},
     }
     run(load_config(args.config, overrides))

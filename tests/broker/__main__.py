@@ -28,7 +28,7 @@ def main():
             topics = f" with the topics {', '.join(arguments.topics)}" if arguments.topics else ""
             print(f"Kafka is ready on {broker.bootstrap}{topics}. Ctrl-C stops it.", flush=True)
             sys.exit(broker.process.wait())
-    except (BrokerUnavailable, RuntimeError) as error:
+    except (BrokerUnavailable, OSError, RuntimeError) as error:
         sys.exit(str(error))
 
 

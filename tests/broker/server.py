@@ -46,9 +46,11 @@ SETTINGS = {
 }
 
 
-def free_ports(count):
+def free_ports(count, first=0):
+    """Raises OSError if `first` is given and taken."""
     with contextlib.ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        wanted = [first] + [0] * (count - 1)
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", port))) for port in wanted]
         return [each.getsockname()[1] for each in sockets]
 
 
@@ -65,11 +67,10 @@ class Broker(Cluster):
     `long_run` trades a quick start for the JVM's full speed. `settings` are added to the broker's own.
     """
 
-    def __init__(self, *, port=None, secure=False, long_run=False, settings=None):
+    def __init__(self, *, port=0, secure=False, long_run=False, settings=None):
         self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"}
         self._protocols |= security.LISTENERS if secure else {}
-        ports = free_ports(len(self._protocols))
-        ports[0] = port or ports[0]
+        ports = free_ports(len(self._protocols), first=port)
         self.addresses = {name: f"127.0.0.1:{p}" for name, p in zip(self._protocols, ports, strict=True)}
         super().__init__(self.addresses["PLAINTEXT"])
         self._secure = secure

@@ -11,7 +11,7 @@ from deciban.model.shares import Shares, Term
 from deciban.model.twins import Twins
 
 EASY = 5.0  # log-odds on the right side. Such an event has a tiny gradient, so one in 8 steps for all 8
-FIRST_EASY = 1000  # labels
+FIRST_EASY = 500  # labels
 
 
 class Descent:
@@ -80,10 +80,10 @@ class Descent:
         weight *= self.repeats
         self.shares.step(terms, log_odds, weight * error, weight * variance, stale is None)
         self.steps += 1
-        if self.steps % 64 == 0:
+        if self.steps % min(64, 1 + self.steps // 64) == 0:  # often at first: seats were given unearned
             self.shares.promote(terms, len(self.common.terms))
-            if self.steps % 256 == 0 or self.steps < 1024:
-                self.twins.review()
+        if self.steps % (64 if self.steps < 1024 else 256) == 0:
+            self.twins.review()
 
     def terms(self) -> list[Term]:
         """Those of the event in hand."""

@@ -6,8 +6,8 @@ from deciban.model.feature cimport Feature
 from deciban.model.pair cimport Pair
 from deciban.model.shares cimport Shares
 
-cdef Py_ssize_t SEATS, TRIALS, FIRST_TRIAL
-cdef double PROOF, PATIENCE, FIRST_SHARE, OVERLAP
+cdef Py_ssize_t SEATS, FIRST_TRIAL
+cdef double MOST_TRIALS, FEWEST_TRIALS, YOUNG, PROOF, PATIENCE, FIRST_SHARE, OVERLAP
 
 @cython.final
 cdef class Pairing:

@@ -9,9 +9,11 @@ from deciban.model.pair import Pair
 from deciban.model.shares import Shares
 
 SEATS = 10
-TRIALS = 6
+MOST_TRIALS = 32  # at once, while the model is young and has all its pairs to find
+FEWEST_TRIALS = 4
+YOUNG = 2000.0  # labels. Past it trials grow fewer and longer
 FIRST_TRIAL = 20  # labels
-PROOF = 3.0  # nats that a candidate must have saved
+PROOF = 2.5  # nats that a candidate must have saved
 PATIENCE = 300.0  # labels
 FIRST_SHARE = 0.2
 OVERLAP = 0.5  # how much of the two features' own evidence a pair takes for given
@@ -65,7 +67,8 @@ class Pairing:
 
     def search(self, present: list[Feature], labels: int) -> None:
         """End one trial that is decided, and start one if there is room."""
-        patience = PATIENCE * math.sqrt(max(1.0, labels / 2000.0))
+        age = max(1.0, labels / YOUNG)
+        patience = PATIENCE * math.sqrt(age)
         for pair in self.trials:
             if pair.benefit > PROOF and pair.score > 0.0:
                 self.trials.remove(pair)
@@ -74,7 +77,7 @@ class Pairing:
             if labels - pair.born > patience * (1.0 + max(0.0, min(PROOF, pair.benefit))):
                 self.trials.remove(pair)
                 break
-        if len(self.trials) < TRIALS and labels >= FIRST_TRIAL and len(present) > 1:
+        if len(self.trials) < max(FEWEST_TRIALS, MOST_TRIALS / age) and labels >= FIRST_TRIAL and len(present) > 1:
             first = self._draw(present)
             second = self._draw(present)
             if first.order > second.order:

@@ -45,11 +45,12 @@ class Width:
         self.derive()
 
     def derive(self) -> None:
-        self.prior = min(1.0, max(EXPECTED_RELEVANT, self.relevant) / max(self.features, 1.0))
+        share = min(1.0, max(EXPECTED_RELEVANT, self.relevant) / max(self.features, 1.0))
+        self.prior = share * math.sqrt(share)  # the wider the event, the more proof a feature needs
         self.caution = math.sqrt(FULL_WIDTH / max(FULL_WIDTH, self.relevant))
 
     def relevance(self, bayes_factor: float) -> float:
         return self.prior * bayes_factor / (self.prior * bayes_factor + 1.0 - self.prior)
 
     def first_share(self) -> float:
-        return 0.4 * math.sqrt(FULL_WIDTH / max(FULL_WIDTH, self.features))
+        return 0.4 * math.sqrt(FULL_WIDTH / max(FULL_WIDTH, min(EXPECTED_RELEVANT, self.features)))

@@ -4,7 +4,7 @@ from libc cimport math
 from deciban.model cimport bounds
 
 cdef Py_ssize_t CORE
-cdef double PROCESS_NOISE, MAX_LOG_RESTLESSNESS
+cdef double PROCESS_NOISE, LATE_NOISE, MAX_LOG_RESTLESSNESS
 
 @cython.final
 cdef class Term:

@@ -12,6 +12,7 @@ from deciban.model import bounds
 
 CORE = 32
 PROCESS_NOISE = 2e-6
+LATE_NOISE = 2e-7  # shares that chase late labels overshoot
 MAX_LOG_RESTLESSNESS = 5.0
 
 
@@ -68,7 +69,7 @@ class Shares:
         if prompt:
             self._watch_lag(terms, error)
         self._step_core(step, math.sqrt(curvature * damping))
-        noise = PROCESS_NOISE * math.exp(self.log_restlessness)
+        noise = PROCESS_NOISE * math.exp(self.log_restlessness) if prompt else LATE_NOISE
         for term in terms:
             if term.slot < 0:
                 gain = term.variance * term.input
@@ -76,7 +77,7 @@ class Shares:
                 term.variance = min(term.ceiling, term.variance - curvature * damping * gain * gain + noise)
             elif self.covariance[term.slot * (CORE + 1)] < term.ceiling:
                 self.covariance[term.slot * (CORE + 1)] += noise
-            term.strength += 0.01 * (abs(term.share * term.input) - term.strength)
+            term.strength += 0.03 * (abs(term.share * term.input) - term.strength)
 
     def _project(self, terms: list[Term]) -> float:
         """Set the gain to covariance * inputs, and return the variance of the log-odds."""

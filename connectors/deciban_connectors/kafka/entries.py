@@ -71,8 +71,12 @@ def packed(parts: Iterable[bytes]) -> list[bytes]:
 
 
 def split(entry: Entry, writer: bytes, number: int) -> list[tuple[bytes, bytes]]:
-    """Keys and values. Keys repeat after each snapshot, so compaction removes only what it replaced."""
+    """Keys and values. Keys repeat after each snapshot, so compaction removes only what it replaced.
+
+    The entry is emptied, so that a large snapshot is not held three times.
+    """
     payload = memoryview(msgspec.msgpack.encode(entry))
+    entry.parts.clear()
     starts = range(0, len(payload), _PIECE_BYTES)
     records = []
     for place, start in enumerate(starts):

@@ -108,8 +108,8 @@ class Store:
         if self.alone:
             self.lessons.position = ends[self.names.lessons]
         snapshot = self.lessons.snapshot(self.first_shard_count)
-        writes.model[self.names.model] = split(snapshot, self.lessons.writer, 0)
         self._model_weight = snapshot.weight()
+        writes.model[self.names.model] = split(snapshot, self.lessons.writer, 0)
         # Other workers get a stall timeout in which to read lessons that a snapshot has made obsolete.
         now = time.monotonic()
         settled = now if self.alone else now - self._cluster.settings.stall_timeout

@@ -166,8 +166,9 @@ def test_a_doubtful_time_is_refused(column, cells, cause):
         ("", "is empty"),
         ("tags;is_fraud\n" + "a,b,c;1\n" * 30, "separator .* is unclear"),
         ("Export,,\na,b,c\n1,2,3\n", r"no name in the header \(row 1"),
+        ("a," * 10_000 + "b\n", "10,001 columns, over the limit"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_malformed_table_is_refused_in_one_line(read, content, cause):
     with pytest.raises(ConnectorError, match=cause) as refusal:
@@ -234,3 +235,11 @@ def test_a_request_to_stop_ends_a_long_query(tmp_path):
     with contextlib.closing(Database(str(tmp_path / "in.csv"))) as database, pytest.raises(Stopped):
         database.stopping = lambda: True
         database.all("SELECT max(hash(range)) FROM range(10000000000000)")
+
+
+def test_columns_inside_a_private_object_are_text_and_stay_out_of_the_log(tmp_path, caplog):
+    caplog.set_level("INFO")
+    (tmp_path / "in.csv").write_text("card.number,card.pin,label\n0411,1234,1\n")
+    [record] = read_records(tmp_path / "in.csv", text=("card",))
+    assert record.value == {"card.number": "0411", "card.pin": "1234", "label": 1}
+    assert "0411" not in caplog.text

@@ -19,7 +19,7 @@ from deciban_connectors.files import store
 from deciban_connectors.files.paths import refuse_shared_files
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.sink import Sink
-from deciban_connectors.files.source import TABLE_SUFFIXES, Layout, changed_file, format_suffix
+from deciban_connectors.files.source import TABLE_SUFFIXES, Layout, changed_file, format_suffix, lies_in
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +116,7 @@ class FileConnector:
         for warning in self._source.warnings:
             log.warning("%s", warning)
         columns, label = self._source.columns, self._layout.label
-        if columns is not None and not any(f"{label}.".startswith(f"{name}.") for name in columns):
+        if columns is not None and not lies_in(label, columns):
             listed = ", ".join(map(repr, columns))
             log.warning(
                 "no column is %r, so nothing is learned: set fields.label to one of %s", label, listed

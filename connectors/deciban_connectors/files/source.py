@@ -1,6 +1,6 @@
 """What the readers of JSON Lines and of tables have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
@@ -61,6 +61,11 @@ def format_suffix(path: str) -> str:
 
 def is_gzipped(path: str) -> bool:
     return path.lower().endswith(".gz")
+
+
+def lies_in(name: str, paths: Iterable[str]) -> bool:
+    """Whether a dotted name is one of `paths`, or inside one."""
+    return any(f"{name}.".startswith(f"{path}.") for path in paths)
 
 
 def changed_file(name: str) -> ConnectorError:

@@ -4,10 +4,10 @@ import logging
 import re
 
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.files.source import Layout, is_gzipped
+from deciban_connectors.files.source import Layout, is_gzipped, lies_in
 from deciban_connectors.files.tables.columns import TEXT, Column, choose_columns
 from deciban_connectors.files.tables.database import FILE, UNEVEN, Database, Row
-from deciban_connectors.files.tables.header import column_names, loosely
+from deciban_connectors.files.tables.header import column_names, loosely, require_narrow
 from deciban_connectors.files.tables.survey import survey
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ class DelimitedTable:
         # Unless it may pad them, one uneven row makes the sniffer miss the separator, or drop all above it.
         sniffed = f"SELECT Delimiter, len(Columns) FROM sniff_csv({self._file}, null_padding = true)"
         [(self._separator, width)] = database.all(sniffed)
+        require_narrow(path, width)
         if width < 2:
             raise ConnectorError(f"{path} is empty, has only one column, or {UNEVEN}")
         self._all = [f"c{index}" for index in range(width + 1)]  # one more, for a separator that ends a row
@@ -50,7 +51,7 @@ class DelimitedTable:
     def columns(self) -> dict[str, Column]:
         self._require_even_rows()
         text = set(self._layout.text).difference(self._layout.times)
-        cells = {name: cell for name, cell in self.cells.items() if name not in text}
+        cells = {name: cell for name, cell in self.cells.items() if not lies_in(name, text)}
         surveys = survey(self._database, cells, self._layout.times)
         chosen = choose_columns(surveys, self._layout, commas_separate=self._separator == ",")
         return dict.fromkeys(self.cells, TEXT) | chosen

@@ -7,6 +7,13 @@ from collections.abc import Sequence
 
 from deciban_connectors.contract import ConnectorError
 
+MAX_COLUMNS = 10_000
+
+
+def require_narrow(path: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise ConnectorError(f"{path} has {width:,} columns, over the limit of {MAX_COLUMNS:,}")
+
 
 def column_names(path: str, header: Sequence[str], spellings: Sequence[str]) -> list[str]:
     names = [name.strip() for name in header]

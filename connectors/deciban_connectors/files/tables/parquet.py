@@ -3,7 +3,7 @@
 from deciban_connectors.files.source import Layout
 from deciban_connectors.files.tables.columns import Column, choose_columns
 from deciban_connectors.files.tables.database import FILE, Database
-from deciban_connectors.files.tables.header import column_names
+from deciban_connectors.files.tables.header import column_names, require_narrow
 from deciban_connectors.files.tables.survey import survey
 
 _TABLE = f"read_parquet({FILE}, hive_partitioning = false)"
@@ -16,6 +16,7 @@ class ParquetTable:
         self._database = database
         self._layout = layout
         described = database.all(f"DESCRIBE FROM {_TABLE}")
+        require_narrow(database.path, len(described))
         names = column_names(database.path, [row[0] for row in described], layout.names)
         # By position: a name is never SQL.
         aliases = [f"c{index}" for index in range(len(names))]

@@ -212,10 +212,7 @@ def test_it_says_how_each_column_was_read(tmp_path, caplog):
     assert "'n' has text such as 'many' in 1 of 3 cells" in caplog.text
     assert "'weight' holds '5 kg', so it is read as text" in caplog.text
     assert "45304, read as seconds since 1970" in caplog.text
-    assert (
-        "no column is 'label', so nothing is learned: set fields.label to one of 'weight', 'zip'"
-        in caplog.text
-    )
+    assert "no column is 'label', so nothing is learned: set --label to one of 'weight', 'zip'" in caplog.text
 
 
 @pytest.mark.parametrize("before", [0, 200_000])

@@ -118,9 +118,7 @@ class FileConnector:
         columns, label = self._source.columns, self._layout.label
         if columns is not None and not lies_in(label, columns):
             listed = ", ".join(map(repr, columns))
-            log.warning(
-                "no column is %r, so nothing is learned: set fields.label to one of %s", label, listed
-            )
+            log.warning("no column is %r, so nothing is learned: set --label to one of %s", label, listed)
 
     def _open_sinks(self, stopping: Callable[[], bool], resources: contextlib.ExitStack) -> None:
         self._scores = Sink.open(self._output_path, stopping)

@@ -2,6 +2,7 @@
 
 from deciban.config.schema import Config
 from deciban.scoring.limits import MAX_RECORD_BYTES
+from deciban.scoring.paths import both_spellings
 from deciban_connectors.contract import Connector
 from deciban_connectors.files.connector import FileConnector
 from deciban_connectors.files.source import Layout
@@ -45,6 +46,6 @@ def file_layout(config: Config) -> Layout:
         decimal=config.input.decimal,
         label=fields.label,
         names=(*text, fields.time, fields.label, *features),
-        text=text,
+        text=tuple(both_spellings(text, fields)),
         times=(fields.time,),
     )

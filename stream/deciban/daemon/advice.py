@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 REPEAT_SECONDS = 3600.0
 _ENOUGH = 100  # records of a kind, before their share means anything
-_ENOUGH_OF_ONE_CLASS = 1_000
+_ENOUGH_NOES = 1_000  # yeses are often rare
 
 
 class Advisor:
@@ -31,7 +31,7 @@ class Advisor:
             self._given.clear()
             self._since = now
         self._counts.update(results.counts())
-        self._counts.update(results.causes)
+        self._counts.update(results.causes, ended_waits=results.ended_waits)
         self._labels += results.labels
         if len(self._classes) < 2:
             self._classes.update(results.answers)
@@ -49,7 +49,7 @@ class Advisor:
                 f"cases are kept for a sample of ids, {sampled_share:.0%} for now",
             )
         # A label is rejected only a window later, which may be a week. Those that wait show it at once.
-        lost = max(counts["unmatched_label"], counts["early_labels"] - counts["joined_labels"])
+        lost = max(counts["unmatched_label"], counts["early_labels"] - counts["ended_waits"])
         if lost >= _ENOUGH and 4 * lost > counts["joined_labels"]:
             yield "unmatched", f"{lost:,} labels have found no event: {self._why_unmatched()}"
         repeats = counts["repeated_labels"] + counts["resent_events"] + counts["contradicting_label"]
@@ -59,7 +59,7 @@ class Advisor:
                 f"{repeats:,} of {counts['events']:,} records repeat a closed id and were passed over: "
                 "fields.id must name one event, not a customer",
             )
-        if len(self._classes) == 1 and self._labels >= _ENOUGH_OF_ONE_CLASS:
+        if len(self._classes) == 1 and self._labels >= (_ENOUGH if True in self._classes else _ENOUGH_NOES):
             yield "one class", f"all {self._labels:,} labels so far are {self._why_one_class()}"
 
     def _why_unmatched(self) -> str:

@@ -38,6 +38,7 @@ class Cases:
         judge.results.publish(shard.number, case_id.encode(), score)
         if early is not None:
             shard.book.remove(case_id)
+            judge.results.ended_waits += 1
         if early is not None or shard.admits(case_id):
             case = judge.as_case(score, features, time)
             judge.results.evicted_cases += shard.keep(case_id, case)
@@ -54,6 +55,7 @@ class Cases:
         score = judge.score(event, features)
         if shard.book.has(case_id):  # the same label, which came early
             shard.book.remove(case_id)
+            judge.results.ended_waits += 1
         if not (self._silence_is_no and shard.book.size() and time != NEVER):
             judge.learn_scored(score, features, label)
             shard.close(case_id, YES if label else NO, time)

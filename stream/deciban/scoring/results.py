@@ -48,6 +48,7 @@ class Results:
         self.unsampled_events = 0
         self.unsampled_labels = 0
         self.evicted_cases = 0
+        self.ended_waits = 0  # early labels whose event came
 
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in COUNTERS}

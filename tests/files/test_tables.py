@@ -27,6 +27,7 @@ SAVED = {
     "no last line end": CLEAN.strip(),
     "title": "Payments, June\n\n" + CLEAN,
     "padded title": "Payments,,,,,\nExported,today,,,,\n,,,,,\n" + CLEAN,
+    "title that names the label": "Is fraud\nTarget,is_fraud\n" + CLEAN,
     "excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": HEADER + "\n" + FIRST + ",,,,,\n  \n" + SECOND + ",,,,,\n\n",
     "spaces": CLEAN.replace(",", " , "),

@@ -60,13 +60,14 @@ class DelimitedTable:
         """The row that names the label, since the sniffer misses a title that a spreadsheet has padded."""
         opening = self._read_from(0)
         label = loosely(self._layout.label)
-        for number, *cells in opening:
-            if label in map(loosely, filter(None, cells)):
-                return number, cells
-            if label in map(loosely, re.split("[,;\t|]", ",".join(filter(None, cells)))):
-                raise ConnectorError(
-                    f"the separator of {self._path} is unclear: quote the cells that hold {self._separator!r}"
-                )
+        if naming := [row for row in opening if label in map(loosely, filter(None, row[1:]))]:
+            number, *cells = max(naming, key=lambda row: sum(map(bool, row[2:])))  # a title may name it too
+            return number, cells
+        written = ",".join(cell for row in opening for cell in row[1:] if cell)
+        if label in map(loosely, re.split("[,;\t|]", written)):
+            raise ConnectorError(
+                f"the separator of {self._path} is unclear: quote the cells that hold {self._separator!r}"
+            )
         [(titles,)] = self._database.all(f"SELECT if(HasHeader, SkipRows, 0) FROM sniff_csv({self._file})")
         for number, *cells in self._read_from(titles) if titles else opening:
             if any(cell and cell.strip() for cell in cells):

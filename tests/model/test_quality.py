@@ -119,6 +119,18 @@ def test_real_streams_against_logistic_regression(dataset, ratio):
     )
 
 
+@pytest.mark.parametrize("left", ["name", "code"])
+def test_a_category_and_its_number_speak_for_each_other(left):
+    def event(rng, _):
+        code = rng.randrange(12)
+        return {"name": f"grade {code}", "code": code}, 0.5 * (code - 5.5)
+
+    model = AgreementClassifier()
+    play(model, draw(4000, event))
+    x = {"name": "grade 10", "code": 10}
+    assert model.explain_one({left: x[left]}).log_odds == pytest.approx(2.25, rel=0.15)
+
+
 @pytest.mark.parametrize("copies", [2, 5])
 def test_a_copy_speaks_for_those_that_are_missing(copies):
     def event(rng, _):

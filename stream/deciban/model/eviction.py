@@ -4,8 +4,6 @@
 from array import array
 from typing import Any
 
-import numpy as np
-
 from deciban.model.base_rate import BaseRate
 from deciban.model.feature import Feature
 from deciban.model.pair import Pair
@@ -34,7 +32,7 @@ def evict_values(
         owners.append(pair)
         values.append(None)
     whole = []
-    for index in np.argsort(worths, kind="stable"):
+    for index in _least_first(worths):
         if size <= KEPT * limit:
             break
         owner = owners[index]
@@ -53,8 +51,12 @@ def rarest_features(features: dict[Any, Feature], base: BaseRate, limit: int) ->
     worths = array("d")
     for feature in candidates:
         worths.append(_worth(feature.learned, feature.stamp, base, limit))
-    order = np.argsort(worths, kind="stable")
+    order = _least_first(worths)
     return [candidates[index] for index in order[: len(candidates) - int(KEPT * limit)]]
+
+
+def _least_first(worths: "array[float]") -> list[int]:
+    return sorted(range(len(worths)), key=worths.__getitem__)
 
 
 def _counted(feature: Feature, base: BaseRate) -> float:

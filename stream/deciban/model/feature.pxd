@@ -25,7 +25,7 @@ cdef class Feature:
     cdef object key
     cdef int kind
     cdef Cell cell
-    cdef double number, evidence, correction, standard, coordinate, scale, contribution
+    cdef double number, evidence, correction, standard, coordinate, borrowed, contribution
 
     cpdef void start_numbers(self, double first)
     cdef inline Py_ssize_t size(self) noexcept

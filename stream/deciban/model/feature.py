@@ -38,7 +38,7 @@ class Feature:
         self.cell: Cell | None = None
         self.number = self.evidence = self.correction = self.standard = self.contribution = 0.0
         self.coordinate = -1.0  # in a pair's grid, if any
-        self.scale = attention
+        self.borrowed = 0.0  # the share that it holds for twins that are missing
 
     def start_numbers(self, first: float) -> None:
         self.has_numbers = True
@@ -63,7 +63,7 @@ class Feature:
         elif isinstance(value, list):
             self.kind = TOKENS
         else:
-            self.hold_number(value, value)
+            self.hold_number(value, float(value))
             if abs(self.number) > 9e18:  # so that it fits any record
                 self.value = self.number
 
@@ -75,9 +75,8 @@ class Feature:
 
     def weigh(self, base: BaseRate) -> None:
         """Look up the value in hand. One that was never counted says nothing."""
-        self.evidence = self.correction = self.standard = 0.0
+        self.evidence = self.correction = self.standard = self.borrowed = 0.0
         self.coordinate = -1.0
-        self.scale = self.attention
         if self.kind == NUMBER:
             if self.has_numbers:
                 self.knots.locate(self.number)
@@ -102,15 +101,16 @@ class Feature:
                 self.coordinate = self.cell.level
 
     def contribute(self, corrections_share: float) -> float:
-        self.counted.input = self.scale * self.evidence
+        self.counted.input = self.attention * self.evidence
         self.contribution = self.part(self.evidence, self.correction, corrections_share)
         if self.has_numbers:
-            self.slope.input = self.scale * self.standard
+            self.slope.input = self.attention * self.standard
             self.contribution += self.slope.share * self.slope.input
         return self.contribution
 
     def part(self, evidence: float, correction: float, corrections_share: float) -> float:
-        return self.scale * (self.counted.share * evidence + corrections_share * correction)
+        own = self.attention * (self.counted.share * evidence + corrections_share * correction)
+        return own + self.borrowed * evidence
 
     def speaks(self, event: int) -> bool:
         return self.event == event and (self.evidence != 0.0 or self.correction != 0.0)

@@ -80,7 +80,7 @@ class Learner:
         evidence = corrections = 0.0
         for feature in reading.present:
             evidence += feature.contribute(common.corrections.share)
-            corrections += feature.scale * feature.correction
+            corrections += feature.attention * feature.correction
         for pair in self.pairing.pairs:
             pair.weigh(self.base, reading.event, self.pairing.overlap)
             evidence += pair.contribute(self.width.caution, common.corrections.share)
@@ -117,7 +117,7 @@ class Learner:
     def _learn(self, label: bool, weight: float, stood: bytes | None) -> None:
         self._weighed = False
         reading, base, descent = self._reading, self.base, self.descent
-        if self._decorrelate:
+        if self._decorrelate and not self.width.is_settled(len(reading.present) + len(reading.unknown)):
             self._measure_width()
         if reading.unknown:
             self._admit_unknown()

@@ -21,7 +21,7 @@ cdef class Pairing:
     cdef void pin(self, Feature first, Feature second, long long labels)
     cpdef void drop(self, Pair pair)
     @cython.locals(pair=Pair)
-    cdef void judge(self, BaseRate base, long long event, double error, double variance, double repeats)
+    cdef void judge(self, BaseRate base, long long event, double error, double variance, double repeats) noexcept
     @cython.locals(pair=Pair)
     cdef void learn(self, BaseRate base, bint label, double weight, double error, double repeats)
     @cython.locals(pair=Pair, first=Feature, second=Feature)

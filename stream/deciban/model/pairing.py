@@ -77,7 +77,11 @@ class Pairing:
             if labels - pair.born > patience * (1.0 + max(0.0, min(PROOF, pair.benefit))):
                 self.trials.remove(pair)
                 break
-        if len(self.trials) < max(FEWEST_TRIALS, MOST_TRIALS / age) and labels >= FIRST_TRIAL and len(present) > 1:
+        if (
+            len(self.trials) < max(FEWEST_TRIALS, MOST_TRIALS / age)
+            and labels >= FIRST_TRIAL
+            and len(present) > 1
+        ):
             first = self._draw(present)
             second = self._draw(present)
             if first.order > second.order:

@@ -61,7 +61,7 @@ class Reading:
             feature.hold_number(value, number)
         elif type(value) is int and -1_000_000_000 < value < 1_000_000_000:
             whole = value
-            feature.hold_number(value, whole)
+            feature.hold_number(value, float(whole))
         elif type(value) is str or type(value) is bool:
             cell = feature.cells.get(value)
             if cell is None:

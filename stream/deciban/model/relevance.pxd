@@ -15,6 +15,7 @@ cdef class Width:
     cdef public double features, relevant, prior, caution
 
     cdef void observe(self, double features, double relevant, long long labels) noexcept
+    cdef bint is_settled(self, double features) noexcept
     cpdef void derive(self) noexcept
     cdef double relevance(self, double bayes_factor) noexcept
     cdef double first_share(self) noexcept

@@ -37,6 +37,10 @@ class Width:
         self.relevant = 0.0
         self.derive()
 
+    def is_settled(self, features: float) -> bool:
+        """Whether an event of this width would change nothing."""
+        return self.prior == 1.0 and self.features == self.relevant == features
+
     def observe(self, features: float, relevant: float, labels: int) -> None:
         self.features += (features - self.features) / min(labels, 100)
         if labels == 1:

@@ -17,18 +17,19 @@ cdef class Shares:
     cdef public list core
     cdef public double[::1] covariance, momentum
     cdef public double trend, trend_squares, log_restlessness
+    cdef public Py_ssize_t span
     cdef double[::1] _gain
 
     cpdef void admit(self, Term term)
     cpdef void release(self, Term term)
     cdef void _seat(self, Term term, Py_ssize_t slot)
     @cython.locals(term=Term)
-    cdef void step(self, list terms, double log_odds, double error, double curvature, bint prompt)
+    cdef void step(self, list terms, double log_odds, double error, double curvature, bint prompt) noexcept
     @cython.locals(term=Term)
-    cdef double _project(self, list terms)
+    cdef double _project(self, list terms) noexcept
     @cython.locals(term=Term)
-    cdef void _step_core(self, double step, double shrink)
+    cdef void _step_core(self, double step, double shrink) noexcept
     @cython.locals(term=Term)
-    cdef void _watch_lag(self, list terms, double error)
+    cdef void _watch_lag(self, list terms, double error) noexcept
     @cython.locals(term=Term, best=Term, seated=Term, weakest=Py_ssize_t)
     cdef void promote(self, list terms, Py_ssize_t fixed)

@@ -39,6 +39,7 @@ class Shares:
         self.trend = 0.0  # how well gradients agree with the momentum
         self.trend_squares = 0.0
         self.log_restlessness = 0.0  # scales the process noise: it rises while the shares lag behind
+        self.span = 0  # the seats from here on are empty
         self._gain = array("d", [0.0]) * CORE
 
     def admit(self, term: Term) -> None:
@@ -57,6 +58,7 @@ class Shares:
 
     def _seat(self, term: Term, slot: int) -> None:
         term.slot = slot
+        self.span = max(self.span, slot + 1)
         self.core[slot] = term
         self.covariance[slot * CORE + slot] = term.variance
 
@@ -81,13 +83,13 @@ class Shares:
 
     def _project(self, terms: list[Term]) -> float:
         """Set the gain to covariance * inputs, and return the variance of the log-odds."""
-        gain, covariance = self._gain, self.covariance
-        for i in range(CORE):
+        gain, covariance, span = self._gain, self.covariance, self.span
+        for i in range(span):
             gain[i] = 0.0
         for term in terms:
             row, value = term.slot * CORE, term.input
             if row >= 0 and value:
-                for i in range(CORE):
+                for i in range(span):
                     gain[i] += covariance[row + i] * value
         uncertainty = 0.0
         for term in terms:
@@ -95,21 +97,21 @@ class Shares:
         return max(uncertainty, 0.0)
 
     def _step_core(self, step: float, shrink: float) -> None:
-        gain, covariance = self._gain, self.covariance
-        for i in range(CORE):
+        gain, covariance, span = self._gain, self.covariance, self.span
+        for i in range(span):
             term = self.core[i]
             if term is not None:
                 term.share += gain[i] * step
             gain[i] *= shrink
-        for i in range(CORE):
+        for i in range(span):
             row, value = i * CORE, gain[i]
             if value:
-                for j in range(CORE):
+                for j in range(span):
                     covariance[row + j] -= value * gain[j]
 
     def _watch_lag(self, terms: list[Term], error: float) -> None:
         agreement = 0.0
-        for i in range(CORE):
+        for i in range(self.span):
             agreement += self.momentum[i] * self._gain[i]
             self.momentum[i] *= 0.99
         for term in terms:

@@ -134,6 +134,7 @@ def _build(model: _Model) -> Learner:
     for term in _terms(learner):
         if term.slot >= 0:
             learner.shares.core[term.slot] = term
+            learner.shares.span = max(learner.shares.span, term.slot + 1)
     return learner
 
 

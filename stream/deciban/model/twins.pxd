@@ -4,7 +4,7 @@ from libc cimport math
 from deciban.model cimport bounds
 from deciban.model.feature cimport Feature
 
-cdef double KEPT, ALIKE, SAME, FEWEST_SAMPLES, LARGEST_RATIO
+cdef double KEPT, ALIKE, FEWEST_SAMPLES, LARGEST_RATIO
 cdef Py_ssize_t MOMENTS
 
 @cython.final

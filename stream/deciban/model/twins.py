@@ -8,11 +8,12 @@ from deciban.model import bounds
 from deciban.model.feature import Feature
 
 KEPT = 0.995  # per sampled event
-ALIKE = 0.7  # the correlation from which two features are listed,
-SAME = 0.9  # and from which one stands in for the other
+ALIKE = 0.7  # the correlation of two features' evidence from which they are twins
 FEWEST_SAMPLES = 20.0
 LARGEST_RATIO = 4.0
-MOMENTS = 4  # for each two seats: events with both, the first's sum and squares, and their products
+# For each two seats: events with both, the sum and squares of the first's evidence, and its products with the
+# second's. For a seat with itself, the products are with its own contribution.
+MOMENTS = 4
 
 
 class Link:
@@ -20,7 +21,7 @@ class Link:
         self.feature = feature
         self.twin = twin
         self.correlation = correlation
-        self.ratio = ratio  # the feature's contribution over the twin's
+        self.ratio = ratio  # the feature's contribution over the twin's evidence
 
 
 class Twins:
@@ -34,17 +35,17 @@ class Twins:
     def stand_in(self, event: int) -> None:
         covered = None
         for link in self.links:
-            if link.feature.speaks(event) or link.feature is covered or link.correlation < SAME:
+            if link.feature.speaks(event) or link.feature is covered:
                 continue
             if link.twin.speaks(event):
-                link.twin.scale = max(0.0, link.twin.scale + link.ratio * link.twin.attention)
+                link.twin.borrowed += link.ratio
                 covered = link.feature
 
     def observe(self, present: list[Feature], event: int) -> None:
         seated = []
         for feature in present:
             seat = feature.counted.slot
-            if seat >= 0 and feature.speaks(event) and feature.scale == feature.attention:
+            if seat >= 0 and feature.speaks(event) and not feature.borrowed:
                 if self.owners[seat] is not feature:
                     self._clear(seat)
                     self.owners[seat] = feature
@@ -53,9 +54,11 @@ class Twins:
             for other in seated:
                 at = self._at(feature.counted.slot, other.counted.slot)
                 self._add(at, 1.0)
-                self._add(at + 1, feature.contribution)
-                self._add(at + 2, feature.contribution * feature.contribution)
-                self._add(at + 3, feature.contribution * other.contribution)
+                self._add(at + 1, feature.evidence)
+                self._add(at + 2, feature.evidence * feature.evidence)
+                self._add(
+                    at + 3, feature.evidence * (other.contribution if other is feature else other.evidence)
+                )
 
     def review(self) -> None:
         self.links = []
@@ -88,7 +91,9 @@ class Twins:
         feature, twin = self.owners[seat], self.owners[other]
         if correlation < ALIKE or feature is None or twin is None:
             return None
-        return Link(feature, twin, correlation, bounds.clip(covariance / other_variance, LARGEST_RATIO))
+        own = self._at(seat, seat)
+        ratio = self.moments[own + 3] / (self.moments[own + 2] + 1e-12) * covariance / other_variance
+        return Link(feature, twin, correlation, bounds.clip(ratio, LARGEST_RATIO))
 
     def _clear(self, seat: int) -> None:
         self.owners[seat] = None

@@ -43,7 +43,7 @@ def strengths(learner: Learner) -> list[tuple[Any, str, float]]:
 
 
 def duplicates(learner: Learner) -> list[tuple[Any, Any, float]]:
-    """Two features whose reasons go together, and their correlation, the closest first."""
+    """Two features whose evidence goes together, and their correlation, the closest first."""
     links = [link for link in learner.twins.links if link.feature.order < link.twin.order]
     return sorted(
         ((link.feature.name, link.twin.name, link.correlation) for link in links), key=lambda row: -row[2]

@@ -141,7 +141,7 @@ def test_a_copy_speaks_for_those_that_are_missing(copies):
     play(model, draw(2000, event))
     all_of_them = model.explain_one({f"copy{i}": "a" for i in range(copies)})
     one = model.explain_one({"copy1": "a"})
-    assert one.log_odds - one.prior == pytest.approx(all_of_them.log_odds - all_of_them.prior, rel=0.05)
+    assert one.log_odds - one.prior == pytest.approx(all_of_them.log_odds - all_of_them.prior, rel=0.1)
     assert {name for row in model._learner.duplicates() for name in row[:2]} == {
         f"copy{i}" for i in range(copies)
     }

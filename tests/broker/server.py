@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
@@ -86,7 +87,7 @@ class Broker(Cluster):
             self.credentials = security.Credentials(self.folder) if self._secure else None
             self._configure()
             self._format()
-            self.start()
+            self._launch()
         except BaseException:
             self.__exit__()
             raise
@@ -97,13 +98,10 @@ class Broker(Cluster):
         shutil.rmtree(self.folder)
 
     def start(self):
-        """Start it if it is not running, on the same ports and data, and wait until it answers."""
+        """If it was killed, start it on the same ports and data, and wait until it answers."""
         if self.process is None:
-            with self.log_file.open("ab") as log:
-                command = jars.java("kafka.Kafka", self._properties, **self._java_options)
-                self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        probe = AdminClient(self.client_settings())
-        wait_until(lambda: self._answers(probe), "the broker to start", timeout=180)
+            self._fence_dead_broker()
+            self._launch()
 
     def kill(self):
         """kill -9."""
@@ -115,6 +113,33 @@ class Broker(Cluster):
     def restart(self):
         self.kill()
         self.start()
+
+    def _launch(self):
+        with self.log_file.open("ab") as log:
+            command = jars.java("kafka.Kafka", self._properties, **self._java_options)
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        probe = AdminClient(self.client_settings())
+        wait_until(lambda: self._answers(probe), "the broker to start", timeout=180)
+
+    def _fence_dead_broker(self):
+        """Run the controller alone until it notices the death, as a separate controller would have.
+
+        A defect in Kafka: a broker that is fenced after it is back takes its leaderless partitions for
+        deleted, and skips the markers that they are owed. That can leave a transaction open for good.
+        """
+        listener = f"CONTROLLER://{self.addresses['CONTROLLER']}"
+        alone = {"process.roles": "controller", "listeners": listener, "advertised.listeners": listener}
+        alone["broker.session.timeout.ms"] = 1000
+        overrides = [f"--override={key}={value}" for key, value in alone.items()]
+        options = [*jars.QUICK_START, "-Dlog4j2.level=INFO"]
+        command = jars.java("kafka.Kafka", self._properties, *overrides, options=options)
+        log_file = self.folder / "controller.log"
+        with log_file.open("wb") as log, subprocess.Popen(command, stdout=log, stderr=log) as controller:
+            try:
+                wait_until(lambda: b"Fencing broker" in log_file.read_bytes(), "the controller to fence")
+                time.sleep(0.5)  # for that record to reach the controller's log
+            finally:
+                controller.kill()
 
     def _answers(self, probe):
         if self.process.poll() is not None:

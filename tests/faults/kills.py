@@ -96,9 +96,12 @@ def main():
 
     faulthandler.enable()  # a crash in a client library would otherwise end the run in silence
     started, folder = time.monotonic(), tempfile.mkdtemp(prefix="deciban-faults-")
-    print(f"The workers' logs are in {folder}, and stay there if the run fails.", flush=True)
+    print(f"The logs are in {folder}, and stay there if the run fails.", flush=True)
     with Broker() as broker:
-        faults, passed = run(broker, folder, arguments.kills, arguments.seed)
+        try:
+            faults, passed = run(broker, folder, arguments.kills, arguments.seed)
+        finally:
+            shutil.copy(broker.log_file, folder)
     for fault, count in sorted(faults.items()):
         print(f"{count:5}  {fault}")
     print(f"{'Passed' if passed else 'FAILED'}: {kills(faults)} kills in {time.monotonic() - started:.0f} s")

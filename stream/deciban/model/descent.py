@@ -74,7 +74,9 @@ class Descent:
         variance: float,
     ) -> None:
         terms = self.terms() if stale is None else stale
-        if self.steps < 256 or (self.steps % 2 and bounds.one_in_eight(base.labels)):
+        if self.steps < 256 or (
+            self.steps % (2 if self.steps < 2048 else 7) == 0 and bounds.one_in_eight(base.labels)
+        ):
             self.twins.observe(self.reading.present, self.reading.event)
         self.pairing.judge(base, self.reading.event, error, variance, self.repeats)
         weight *= self.repeats

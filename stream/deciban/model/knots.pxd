@@ -22,9 +22,9 @@ cdef class Knots:
     cdef Knot lower, upper
     cdef double[::1] _positions
     cdef Py_ssize_t index
-    cdef double fraction, _located
+    cdef double fraction
 
-    @cython.locals(low=Py_ssize_t, span=Py_ssize_t, high=Py_ssize_t)
+    @cython.locals(low=Py_ssize_t, span=Py_ssize_t)
     cdef void locate(self, double value) noexcept
     cdef double evidence(self, BaseRate base) noexcept
     cdef double correction(self, BaseRate base) noexcept

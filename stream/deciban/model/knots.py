@@ -39,26 +39,20 @@ class Knots:
         self.locate(first)
 
     def reindex(self) -> None:
-        self._positions = array("d", [knot.position for knot in self.knots])
-        self._located = INFINITE
+        self._positions = array("d", [knot.position for knot in self.knots] + [INFINITE])
 
     def locate(self, value: float) -> None:
-        if value == self._located:
-            return
-        self._located = value
         low, span = 0, len(self.knots)
         while span > 1:  # a binary search with no branch to mispredict
             half = span >> 1
             low += half * (self._positions[low + half] <= value)
             span -= half
-        self.index, high = low, low + 1
+        self.index = low
+        self.fraction = max(0.0, value - self._positions[low]) / (
+            self._positions[low + 1] - self._positions[low]
+        )
         self.lower = self.knots[low]
-        if high < len(self.knots) and value > self.lower.position:
-            self.upper = self.knots[high]
-            self.fraction = (value - self.lower.position) / (self.upper.position - self.lower.position)
-        else:
-            self.upper = self.lower
-            self.fraction = 0.0
+        self.upper = self.knots[low + (self.fraction > 0.0)]
 
     def evidence(self, base: BaseRate) -> float:
         lower = self.lower.cell.evidence(base)

@@ -3,8 +3,6 @@ cimport cython
 from deciban.model.cell cimport Cell
 from deciban.model.feature cimport Feature
 
-cdef double LARGEST
-
 @cython.final
 cdef class Reading:
     cdef dict features, unknown
@@ -18,7 +16,7 @@ cdef class Reading:
     cdef bint holds(self, dict x)
     @cython.locals(feature=Feature)
     cdef void read(self, dict x)
-    @cython.locals(cell=Cell, number=double, whole=long)
+    @cython.locals(cell=Cell, number=double)
     cdef bint _take_usual(self, Feature feature, value)
     @cython.locals(feature=Feature)
     cdef void _take(self, name, plain)

@@ -5,9 +5,8 @@ from operator import attrgetter
 from typing import Any
 
 from deciban.model.feature import Feature
-from deciban.model.values import MAX_NUMBER, plain_name, plain_sign, plain_value
+from deciban.model.values import plain_name, plain_sign, plain_value
 
-LARGEST = MAX_NUMBER
 _by_order = attrgetter("order")
 
 
@@ -54,14 +53,14 @@ class Reading:
 
     def _take_usual(self, feature: Feature, value: Any) -> bool:
         """The short way, for a value that is plain already."""
-        if type(value) is float:
-            number = value
-            if not abs(number) <= LARGEST:
+        if type(value) is float or type(value) is int:
+            try:
+                number = float(value)
+            except OverflowError:
+                return False
+            if not abs(number) < 9e18:  # NaN, or too large to keep as it is
                 return False
             feature.hold_number(value, number)
-        elif type(value) is int and -1_000_000_000 < value < 1_000_000_000:
-            whole = value
-            feature.hold_number(value, float(whole))
         elif type(value) is str or type(value) is bool:
             cell = feature.cells.get(value)
             if cell is None:

@@ -9,19 +9,32 @@ from deciban.model.values import plain_event, plain_label, plain_weight
 
 
 class Shared:
+    """threading.Lock would cost a tenth of an event. This is a benaphore: it waits only when it must.
+
+    The GIL makes the counting atomic, since threads switch only at a call or a loop.
+    """
+
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
-        # A queue of one token is a lock. threading.Lock reads the clock, and would cost a tenth of an event.
-        turn: SimpleQueue[None] = SimpleQueue()
-        self._take, self._give = turn.get, turn.put
-        self._give(None)
+        self._threads = 0  # the one whose turn it is, and those that wait
+        self._turns: SimpleQueue[None] = SimpleQueue()
 
     def __enter__(self) -> Learner:
         self._take()
         return self.learner
 
     def __exit__(self, *_: object) -> None:
-        self._give(None)
+        self._give()
+
+    def _take(self) -> None:
+        self._threads += 1
+        if self._threads > 1:
+            self._turns.get()
+
+    def _give(self) -> None:
+        self._threads -= 1
+        if self._threads:
+            self._turns.put(None)
 
     def probabilities(self, x: Any) -> dict[Any, float]:
         event = x if type(x) is dict else plain_event(x)
@@ -29,7 +42,7 @@ class Shared:
         try:
             yes = bounds.probability(self.learner.score(event))
         finally:
-            self._give(None)
+            self._give()
         return {False: 1.0 - yes, True: yes}
 
     def learn(self, x: Any, y: Any, w: Any) -> None:
@@ -40,4 +53,4 @@ class Shared:
         try:
             self.learner.learn(event, label, weight)
         finally:
-            self._give(None)
+            self._give()

@@ -21,7 +21,7 @@ SHAPES = {
     "one worker, cases expire": {"expiry": True},
     "three workers, two topics": {"partitions": 6, "labels_topic": True},
 }
-KILLS_PER_BROKER_KILL = 50
+KILLS_PER_BROKER_KILL = 100
 
 
 def kills(faults):

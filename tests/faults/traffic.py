@@ -75,7 +75,7 @@ def _poison(rng, n):
 class Feeder(threading.Thread):
     """Sends `items` at about `rate` a second until stopped, among transactions that are aborted."""
 
-    TICK = 0.05
+    TICK = 0.1
 
     def __init__(self, cluster, items, events_topic, labels_topic, rate):
         super().__init__(daemon=True)
@@ -92,7 +92,7 @@ class Feeder(threading.Thread):
             for key, value, is_label in itertools.islice(self._items, self._chunk):
                 producer.produce(self._topics[is_label], value, key, on_delivery=self._delivered)
             producer.flush()
-            if tick % 40 == 0:
+            if tick % 20 == 0:
                 self._abort_a_transaction()
             if self._stopping.wait(self.TICK):
                 break

@@ -44,7 +44,8 @@ $(BIN)/pip:
 
 .venv/installed: $(BUILD_INPUTS) | $(BIN)/pip
 	@echo "Installing deciban into .venv. With a C compiler this builds its core, which takes a few minutes."
-	$(BIN)/pip install --quiet --editable .
+	@# setuptools warns about every editable install that has two source roots.
+	PYTHONWARNINGS=ignore $(BIN)/pip install --quiet --editable .
 	@touch $@
 
 .venv/tools: pyproject.toml | $(BIN)/pip

@@ -51,7 +51,10 @@ class Worker:
 
 
 class Group:
-    """A context manager that leaves no worker behind. `sections` are merged into the config."""
+    """A context manager that leaves no worker behind.
+
+    `events` names a topic to read in place of a new one. `sections` are merged into the config.
+    """
 
     def __init__(self, cluster, folder, driver, partitions=1, *, events=None, labels_topic=False, **sections):
         self.cluster, self.partitions, self.name = cluster, partitions, unique(driver)

@@ -101,7 +101,7 @@ def dump(learner: Learner) -> bytes:
         [_dump_feature(feature) for feature in learner.vocabulary.features.values()],
         [_dump_pair(pair) for pair in learner.pairing.pairs],
         [_dump_pair(pair) for pair in learner.pairing.trials],
-        [owner and owner.order for owner in twins.owners],
+        [None if owner is None else owner.order for owner in twins.owners],
         [(link.feature.order, link.twin.order, link.correlation, link.ratio) for link in twins.links],
     )
     return FORMAT.seal(model)

@@ -79,12 +79,12 @@ class Feature:
         self.coordinate = -1.0
         if self.kind == NUMBER:
             if self.has_numbers:
-                self.knots.locate(self.number)
-                self.evidence = self.knots.evidence(base)
-                self.correction = self.knots.correction(base)
+                self.knots.weigh(self.number, base)
+                self.evidence = self.knots.evidence
+                self.correction = self.knots.correction
                 self.standard = self.spread.standardise(self.number)
                 if len(self.knots.knots) > 1:
-                    self.coordinate = self.knots.rank() * (bounds.NUMBER_LEVELS - 1)
+                    self.coordinate = self.knots.rank * (bounds.NUMBER_LEVELS - 1)
         elif self.kind == TOKENS:
             for token in self.value:
                 cell = self.cells.get(token)

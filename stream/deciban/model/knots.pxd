@@ -22,20 +22,18 @@ cdef class Knots:
     cdef Knot lower, upper
     cdef double[::1] _positions
     cdef Py_ssize_t index
-    cdef double fraction
+    cdef double fraction, evidence, correction, rank
 
     @cython.locals(low=Py_ssize_t, span=Py_ssize_t)
-    cdef void locate(self, double value) noexcept
-    cdef double evidence(self, BaseRate base) noexcept
-    cdef double correction(self, BaseRate base) noexcept
-    cdef double rank(self) noexcept
-    cdef double _between(self, double lower, double upper) noexcept
+    cdef inline void locate(self, double value) noexcept
+    cdef void weigh(self, double value, BaseRate base) noexcept
+    cdef inline double _between(self, double lower, double upper) noexcept
     @cython.locals(added=bint)
     cdef void learn(self, double value, BaseRate base, bint label, double weight, double error, double surprise) noexcept
     cdef void _add(self, double value, Knot gap, BaseRate base)
     cdef void _inherit(self, Knot heir, Knot donor, double traffic, BaseRate base) noexcept
     cdef void _move(self, Knot donor, Knot heir, double part, BaseRate base) noexcept
-    @cython.locals(knot=Knot)
+    @cython.locals(knot=Knot, index=Py_ssize_t)
     cpdef void reindex(self)
     @cython.locals(knot=Knot, index=Py_ssize_t)
     cdef void _merge_quietest(self, BaseRate base)

@@ -27,7 +27,7 @@ class Knot:
 
 
 class Knots:
-    """`locate` a value first; `lower`, `upper` and `fraction` then say where it is."""
+    """`weigh` a value first; `lower`, `upper` and `fraction` then say where it is."""
 
     def __init__(self, first: float) -> None:
         self.knots = [Knot(first)]
@@ -35,11 +35,19 @@ class Knots:
         self.seen = 0
         self.traffic = 0.0
         self.crowded = 0.0  # the demand at which a gap gets a new knot
-        self.reindex()
+        self._positions = array("d", [first, INFINITE])
+        self.evidence = self.correction = self.rank = 0.0
         self.locate(first)
 
     def reindex(self) -> None:
-        self._positions = array("d", [knot.position for knot in self.knots] + [INFINITE])
+        """Copy the positions side by side, for the search. One past the last is infinite."""
+        count = len(self.knots)
+        if count >= len(self._positions):
+            self._positions = array("d", [0.0]) * min(4 * count, MAX_KNOTS + 2)
+        for index in range(count):
+            knot = self.knots[index]
+            self._positions[index] = knot.position
+        self._positions[count] = INFINITE
 
     def locate(self, value: float) -> None:
         low, span = 0, len(self.knots)
@@ -54,15 +62,17 @@ class Knots:
         self.lower = self.knots[low]
         self.upper = self.knots[low + (self.fraction > 0.0)]
 
-    def evidence(self, base: BaseRate) -> float:
-        lower = self.lower.cell.evidence(base)
-        return self._between(lower, self.upper.cell.evidence(base)) if self.fraction else lower
-
-    def correction(self, base: BaseRate) -> float:
-        return self._between(self.lower.cell.faded_correction(base), self.upper.cell.faded_correction(base))
-
-    def rank(self) -> float:
-        return self._between(self.lower.rank, self.upper.rank)
+    def weigh(self, value: float, base: BaseRate) -> None:
+        """Locate a value, and interpolate its `evidence`, `correction` and `rank`."""
+        self.locate(value)
+        self.evidence = self.lower.cell.evidence(base)
+        if self.fraction:
+            self.evidence = self._between(self.evidence, self.upper.cell.evidence(base))
+        lower, upper = self.lower.cell.correction, self.upper.cell.correction
+        if base.fading:
+            lower, upper = self.lower.cell.faded_correction(base), self.upper.cell.faded_correction(base)
+        self.correction = self._between(lower, upper)
+        self.rank = self._between(self.lower.rank, self.upper.rank)
 
     def nearest(self, rank: float) -> float:
         return min(self.knots, key=lambda knot: abs(knot.rank - rank)).position
@@ -101,7 +111,7 @@ class Knots:
     def _add(self, value: float, gap: Knot, base: BaseRate) -> None:
         knot = Knot(value)
         knot.cell.fade(base)
-        knot.cell.correction = self.correction(base)
+        knot.cell.correction = self.correction * base.kept(base.labels - 1)
         self._inherit(knot, self.lower, gap.passing * (1.0 - self.fraction), base)
         self._inherit(knot, self.upper, gap.passing * self.fraction, base)
         knot.passing = gap.passing = gap.passing / 2.0

@@ -61,9 +61,10 @@ class Pairing:
         for pair in self.pairs:
             if pair.placed:
                 pair.learn(base, label, weight, error)
-        for pair in self.trials:
-            if repeats and pair.placed:
-                pair.learn(base, label, repeats * weight, 0.0)
+        if repeats:
+            for pair in self.trials:
+                if pair.placed:
+                    pair.learn(base, label, repeats * weight, 0.0)
 
     def search(self, present: list[Feature], labels: int) -> None:
         """End one trial that is decided, and start one if there is room."""

@@ -1,3 +1,4 @@
+# cython: binding=False, always_allow_keywords=False
 """A learner that threads take turns at. The two calls made for every event have a short way in."""
 
 from queue import SimpleQueue

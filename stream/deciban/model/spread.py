@@ -17,7 +17,8 @@ class Spread:
         self.deviation = 0.0
 
     def standardise(self, value: float) -> float:
-        return bounds.clip((value - self.mean) / self.deviation, STANDARD_LIMIT) if self.deviation else 0.0
+        standard = (value - self.mean) / self.deviation if self.deviation else 0.0
+        return max(-STANDARD_LIMIT, min(STANDARD_LIMIT, standard))
 
     def learn(self, value: float) -> None:
         self.seen += 1

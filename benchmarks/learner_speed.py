@@ -33,9 +33,7 @@ def main():
             for _ in range(ROUNDS)
         ]
         ours, theirs = map(min, zip(*rounds, strict=True))
-        print(
-            f"{stream_name(path):<10}deciban {ours:5.2f} us  river {theirs:5.1f} us  {theirs / ours:.1f}x"
-        )
+        print(f"{stream_name(path):<10}deciban {ours:5.2f} us  river {theirs:5.1f} us  {theirs / ours:.1f}x")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Each defect of kafka-python that the driver works around, shown on a real broker with its guard."""
 
+import gc
+import weakref
 from contextlib import closing
 
 import pytest
@@ -88,3 +90,18 @@ def test_the_first_assignment_is_not_made_without_metadata(new_group):
     ) as member:
         wait_until(lambda: member.poll(0.5) or any(assignments), "an assignment", interval=0)
     assert [len(got) for got in assignments if got is not None] == [3]
+
+
+def test_an_empty_read_does_not_keep_its_callers_batch_until_a_collection(broker):
+    def poll(reader):
+        batch = {"records"}
+        assert not reader.read(0.05)
+        return weakref.ref(batch)
+
+    starts = {(broker.create_topic(), 0): 0}
+    with closing(consumers.Reader(KafkaSettings(broker.bootstrap), starts, None)) as reader:
+        gc.disable()
+        try:
+            assert not any(batch() for batch in [poll(reader) for _ in range(10)])
+        finally:
+            gc.enable()

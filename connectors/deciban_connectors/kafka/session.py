@@ -49,7 +49,8 @@ class Session:
             self._transactions = Transactions(cluster, topics, self._described, assignment, stopping)
             # This waits out a past owner's last transaction. None of its later ones can commit.
             group_offsets = cluster.ask(
-                "read the group's offsets", lambda admin: admin.group_offsets(partitions)
+                "read the group's offsets (which wait for open transactions)",
+                lambda admin: admin.group_offsets(partitions),
             )
         self._store = Store(cluster, state, shards, self._described[topics.events].partitions)
         self._tail = (

@@ -33,6 +33,16 @@ _FINAL = (
 logging.getLogger("kafka").setLevel(logging.CRITICAL)
 
 
+class _Network(NetworkSelector):  # type: ignore[misc]
+    def run(self, *arguments: Any) -> Any:
+        """Defect: a timeout is left in a cycle with its traceback, which keeps its callers' batches."""
+        try:
+            return super().run(*arguments)
+        except errors.KafkaTimeoutError as error:
+            error.__traceback__ = None
+            raise type(error)(*error.args) from None
+
+
 class _Connections(KafkaConnectionManager):  # type: ignore[misc]
     """Defect: a refused password or certificate is retried until the bootstrap times out, and never named."""
 
@@ -74,7 +84,7 @@ def connect(client_class: Any, settings: KafkaSettings, **config: Any) -> Any:
     networks = []
 
     def network(**network_config: Any) -> Any:
-        net = NetworkSelector(**network_config)
+        net = _Network(**network_config)
         networks.append(KafkaNetClient(net, _Connections(settings, net, **network_config)))
         return networks[-1]
 

@@ -141,7 +141,7 @@ class AgreementClassifier(base.MiniBatchClassifier):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file. A failure leaves what was at `path` as it was."""
-        write_whole(Path(path), self._dump())
+        write_whole(Path(path), self._shared.dump())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -153,16 +153,6 @@ class AgreementClassifier(base.MiniBatchClassifier):
         model = cls(**msgspec.structs.asdict(learner.settings))
         model._shared = Shared(learner)
         return model
-
-    def _dump(self) -> bytes:
-        with self._shared as learner:
-            return snapshot.dump(learner)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_shared": self._dump()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _shared=Shared(snapshot.load(state["_shared"])))
 
 
 def _rows(frame: nw.DataFrame[Any]) -> Iterator[dict[Any, Any]]:

@@ -62,6 +62,20 @@ def test_the_loss_recovers_after_a_meaning_flips(settings):
     assert regret(AgreementClassifier(**settings), draw(13_000, event), last=1500) < 0.03
 
 
+@pytest.mark.parametrize("half_life", [None, 2000])
+def test_large_weights_do_not_make_the_model_overconfident(half_life):
+    def event(rng, _):
+        x = {"a": rng.gauss(0, 1), "b": rng.choice("xyz"), "c": rng.gauss(0, 1)}
+        return x, x["a"] + (x["b"] == "x")
+
+    model, stream, said = AgreementClassifier(half_life=half_life), draw(4000, event), []
+    for x, y, _ in stream:
+        said.append(model.predict_proba_one(x)[True])
+        model.learn_one(x, y, w=1e6)
+    tail = stream[-2000:]
+    assert log_loss(said[-2000:], tail) < log_loss([p for _, _, p in tail], tail) + 0.02
+
+
 def crossed(rng, _):
     x = {"a": rng.gauss(0, 1), "b": rng.gauss(0, 1), "c": rng.choice("xy"), "d": rng.choice("xy")}
     return x, (2 if x["a"] * x["b"] > 0 else -2) + (1.5 if x["c"] == x["d"] else -1.5)

@@ -4,6 +4,7 @@ import pickle
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from deciban import AgreementClassifier
@@ -37,7 +38,14 @@ def test_a_loaded_model_goes_on_as_one_that_never_stopped(settings, tmp_path):
     assert probabilities == play(AgreementClassifier(**settings), STREAM)
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+@pytest.mark.parametrize(
+    "duplicate",
+    [
+        copy.deepcopy,
+        lambda model: model.clone(include_attributes=True),
+        lambda model: pickle.loads(pickle.dumps(model)),
+    ],
+)
 def test_a_copy_goes_on_alike_and_apart(duplicate):
     model = AgreementClassifier()
     play(model, STREAM[:500])
@@ -45,7 +53,7 @@ def test_a_copy_goes_on_alike_and_apart(duplicate):
 
 
 def test_any_name_and_value_survives(tmp_path):
-    model = AgreementClassifier()
+    model = AgreementClassifier(pairs=[(np.str_("left"), np.str_("right"))])
     x = {0: "a", ("b", 1): True, 2**70: 2**70, "\ud800": "\udfff", "é": [1, "1", 2.5, 2**70], 1.5: ""}
     model.learn_one(x, True)
     model.learn_one({}, False)

@@ -7,5 +7,6 @@ cdef class BaseRate:
     cdef public long long labels
 
     cdef void count(self, bint label, double weight) noexcept
+    cdef double relative(self, double weight) noexcept
     cpdef double kept(self, long long stamp) noexcept
     cpdef void derive(self) noexcept

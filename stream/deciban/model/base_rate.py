@@ -20,6 +20,11 @@ class BaseRate:
         self.no = self.no * kept + (0.0 if label else weight)
         self.derive()
 
+    def relative(self, weight: float) -> float:
+        """A weight over the mean of all so far, where that mean is above 1."""
+        labels = (1.0 - self.kept(0)) / (1.0 - math.exp(-self.fading)) if self.fading > 1e-12 else self.labels
+        return weight / max(1.0, (self.yes + self.no + weight) / (labels + 1.0))
+
     def kept(self, stamp: int) -> float:
         """What is left today of a count made when `stamp` labels had been learned."""
         return math.exp(self.fading * (stamp - self.labels)) if self.fading else 1.0

@@ -35,6 +35,7 @@ class Descent:
     ) -> None:
         """`log_odds` is today's, before the sharpness. `stood` is the memo of the published score."""
         common = self.common
+        weight = base.relative(weight)  # scaling all weights up adds no information
         terms = None
         unused = 0.0
         if stood is not None and memo.is_stale(stood, base.labels):

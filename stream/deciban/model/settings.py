@@ -7,6 +7,8 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
+from deciban.model.values import plain_name
+
 MAX_NAMED_PAIRS = 100
 
 
@@ -35,7 +37,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if self.pairs not in ("auto", None):
             allowed = f'"auto", None or a list of up to {MAX_NAMED_PAIRS} pairs of two feature names'
             self._require("pairs", _are_pairs(self.pairs), allowed)
-            force_setattr(self, "pairs", tuple(dict.fromkeys(tuple(pair) for pair in self.pairs or ())))
+            force_setattr(
+                self, "pairs", tuple(dict.fromkeys(plain_name(tuple(pair)) for pair in self.pairs or ()))
+            )
 
     def _require(self, name: str, holds: bool, allowed: str) -> None:
         if not holds:

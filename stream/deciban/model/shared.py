@@ -4,7 +4,7 @@
 from queue import SimpleQueue
 from typing import Any
 
-from deciban.model import bounds
+from deciban.model import bounds, snapshot
 from deciban.model.learner import Learner
 from deciban.model.values import plain_event, plain_label, plain_weight
 
@@ -26,6 +26,13 @@ class Shared:
 
     def __exit__(self, *_: object) -> None:
         self._give()
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        return revive, (self.dump(),)
+
+    def dump(self) -> bytes:
+        with self as learner:
+            return snapshot.dump(learner)
 
     def _take(self) -> None:
         self._threads += 1
@@ -55,3 +62,8 @@ class Shared:
             self.learner.learn(event, label, weight)
         finally:
             self._give()
+
+
+def revive(sealed: bytes) -> Shared:
+    """Users' pickles refer to this by name."""
+    return Shared(snapshot.load(sealed))

@@ -74,6 +74,22 @@ def test_another_output_file_is_refused_but_a_new_one_is_started(run, caplog):
     assert run.output.read_bytes() == b"[]\n" and "only the records from here on" in caplog.text
 
 
+def test_a_run_into_a_pipe_does_not_forget_the_output_file(run):
+    run(b"{}\n")
+    echo(run.source, "/dev/null", state_dir=run.folder)
+    run(b"[]\n")
+    assert run.output.read_bytes() == b"{}\n[]\n"
+
+
+def test_a_state_that_wrote_only_to_a_pipe_replaces_no_file(run):
+    run.source.write_bytes(b"{}\n")
+    echo(run.source, "/dev/null", state_dir=run.folder)
+    run.output.write_bytes(b"someone else's\n")
+    with pytest.raises(ConnectorError, match="not the file that this state has been writing"):
+        run()
+    assert run.output.read_bytes() == b"someone else's\n"
+
+
 def test_a_second_user_of_the_folder_is_refused_before_it_touches_the_output(run):
     run(b"{}\n")
     with contextlib.closing(FileConnector(str(run.source), "-", state_dir=str(run.folder))) as first:

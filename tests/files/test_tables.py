@@ -126,6 +126,9 @@ def test_a_doubtful_number_names_the_option(column, cells, mark):
     [
         ["2024-02-01T15:04:00", "2024-01-31"],
         ["2024-02-01 16:04:00+01:00", "2024-01-31 00:00:00 UTC"],
+        ["2024-02-01 10:04:00 -0500", "2024-01-31 05:30 +05:30"],
+        ["01/02/2024 11:34:00 -0330", "31/01/2024 01:00:00 +01"],
+        ["2/1/24 4:04 PM GMT+01:00", "1/31/24 12:00 AM UTC"],
         ["2024-02-01 3:04 PM", "2024.01.31"],
         ["01/02/24 15:04", "31/01/24"],
         ["01/02/2024 15:04", "31/01/2024"],
@@ -182,6 +185,23 @@ def test_a_cut_gzip_or_parquet_file_is_refused(read):
         read(gzip.compress((CLEAN + FIRST * 50).encode())[:-20], "in.csv.gz")
     with pytest.raises(ConnectorError, match="cannot read"):
         read(b"PAR1 and no more", "in.parquet")
+
+
+def test_digits_after_a_clock_are_not_taken_for_a_fraction(column):
+    cells = column("31/01/2024 10:00:00.5", "31/01/2024 10:00", "31/01/2024 10:00:00 0500", name="time")
+    assert cells == ["2024-01-31T10:00:00.5", "2024-01-31T10:00:00", "31/01/2024 10:00:00 0500"]
+
+
+@pytest.mark.parametrize("amount", ["5", "low"])
+def test_a_value_that_is_the_labels_name_makes_no_header(read, amount):
+    rows = read(f"id,status,amount\na,fine,{amount}\nb,is fraud,{amount}\nc,fine,{amount}\n")
+    assert [row["status"] for row in rows] == ["fine", "is fraud", "fine"]
+
+
+def test_whole_decimals_in_parquet_keep_every_digit(tmp_path):
+    ids = [10**37 + 1, 1_700_000_000_000_000_001]
+    pq.write_table(pa.table({"id": pa.array(ids, pa.decimal128(38, 0))}), tmp_path / "in.parquet")
+    assert [record.value["id"] for record in read_records(tmp_path / "in.parquet", **LAYOUT)] == ids
 
 
 def test_parquet_keeps_its_types(tmp_path):

@@ -30,6 +30,9 @@ class Mark(Struct, frozen=True):
     checksum: int = 0
 
 
+_NO_FILE = Mark(0, 1)  # output has gone only to pipes, so no file that has anything in it is ours
+
+
 class Sink:
     def __init__(self, name: str, file: io.FileIO, rewindable: bool, stopping: Callable[[], bool]) -> None:
         self._name = name
@@ -37,6 +40,7 @@ class Sink:
         self._rewindable = rewindable
         self._stopping = stopping
         self._length = 0
+        self._last_file = _NO_FILE
 
     @classmethod
     def open(cls, path: str, stopping: Callable[[], bool]) -> "Sink":
@@ -58,10 +62,12 @@ class Sink:
     def rewind(self, mark: Mark) -> None:
         """Drop whatever was written after the commit that made `mark`."""
         if not self._rewindable:
+            self._last_file = mark if mark.length else _NO_FILE
             return
         with _writing(self._name):
-            if mark.length and not os.fstat(self._file.fileno()).st_size:
-                log.warning("%s is new or empty: it gets only the records from here on", self._name)
+            if not os.fstat(self._file.fileno()).st_size:
+                if mark.length:
+                    log.warning("%s is new or empty: it gets only the records from here on", self._name)
             elif self._mark_at(mark.length) == mark:
                 self._file.truncate(mark.length)
                 self._length = mark.length
@@ -89,7 +95,7 @@ class Sink:
     def sync(self) -> Mark:
         """Put what was written on the disk, before a commit refers to it."""
         if not self._rewindable:
-            return Mark()
+            return self._last_file
         with _writing(self._name):
             os.fsync(self._file.fileno())
             return self._mark_at(self._length)

@@ -69,7 +69,9 @@ def lies_in(name: str, paths: Iterable[str]) -> bool:
 
 
 def changed_file(name: str) -> ConnectorError:
+    is_table = format_suffix(name) in TABLE_SUFFIXES
+    way_on = "add the new rows to it" if is_table else "feed the new one through standard input"
     return ConnectorError(
-        f"{name} does not start with the records that this state has read: give the same file, "
-        "feed the new one through standard input, or use a new state folder"
+        f"{name} does not start with the records that this state has read: give the same file, {way_on}, "
+        "or start a new state folder from this one's model (inspect --export, then state.initial_model)"
     )

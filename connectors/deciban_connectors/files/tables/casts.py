@@ -6,6 +6,7 @@ _DASHES = ["-", "\u2013", "\u2014", ".", "?", "na", "None", "none"]  # missing, 
 
 # Each separator has become a space by the time these are tried.
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
+_OFFSET = r"(?i)(:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ?(?:UTC|GMT|Z)?(?:([-+])(\d\d):?(\d\d)?)?$"
 _WITH_MONTH_NAME = ("%d %b %y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 
@@ -22,7 +23,10 @@ def _date(name: str, *days: str) -> str:
 
 def _spelled(*days: str) -> str:
     spellings = [day + clock for day in days for clock in _CLOCKS]
-    return f"try_strptime(regexp_replace(cell, '[-/., ]+', ' ', 'g'), {spellings})::TIMESTAMP"
+    local = f"try_strptime(regexp_replace(without_offset(cell), '[-/., ]+', ' ', 'g'), {spellings})"
+    # Digits after the clock are a fraction of a second only if a point or a comma comes first.
+    return rf"""CASE WHEN NOT regexp_matches(without_offset(cell), ':\d\d[-/ ]+\d')
+        THEN {local}::TIMESTAMP - utc_offset(cell) END"""
 
 
 def _number(name: str, decimal: str, thousands: str) -> str:
@@ -46,6 +50,12 @@ MACROS = rf"""
         CASE WHEN regexp_full_match(cell, '(?i)true|false') THEN cell::BOOLEAN END;
     {_number(NUMBER["."], ".", ",")}
     {_number(NUMBER[","], ",", ".")}
+    CREATE MACRO without_offset(cell) AS regexp_replace(cell, '{_OFFSET}', '\1');
+    CREATE MACRO offset_part(cell, part) AS
+        TRY_CAST(regexp_extract(cell, '{_OFFSET}', 2) || part AS INTEGER);
+    CREATE MACRO utc_offset(cell) AS
+        to_hours(coalesce(offset_part(cell, regexp_extract(cell, '{_OFFSET}', 3)), 0))
+        + to_minutes(coalesce(offset_part(cell, regexp_extract(cell, '{_OFFSET}', 4)), 0));
     {_date("day_first", "%d %m %y", "%d %m %Y")}
     {_date("month_first", "%m %d %y", "%m %d %Y")}
 """

@@ -61,10 +61,11 @@ class DelimitedTable:
         opening = self._read_from(0)
         label = loosely(self._layout.label)
         if naming := [row for row in opening if label in map(loosely, filter(None, row[1:]))]:
-            number, *cells = max(naming, key=lambda row: sum(map(bool, row[2:])))  # a title may name it too
-            return number, cells
+            header = max(naming, key=_fullness)  # a title may name it too
+            if not _is_data(header, opening[: opening.index(header)]):
+                return header[0], list(header[1:])
         written = ",".join(cell for row in opening for cell in row[1:] if cell)
-        if label in map(loosely, re.split("[,;\t|]", written)):
+        if not naming and label in map(loosely, re.split("[,;\t|]", written)):
             raise ConnectorError(
                 f"the separator of {self._path} is unclear: quote the cells that hold {self._separator!r}"
             )
@@ -99,3 +100,13 @@ class DelimitedTable:
                 f"row {number} has {problem} the header (row {self._header_number}, parted by "
                 f"{self._separator!r}): mend or remove one of the two rows"
             )
+
+
+def _fullness(row: Row) -> int:
+    return sum(map(bool, row[2:]))  # without the first cell, which over a row index is empty
+
+
+def _is_data(row: Row, above: list[Row]) -> bool:
+    """Whether the label's name is only a value here. A title is rarely as wide as its table."""
+    has_number = any(re.fullmatch(r"[-\d., ]+", cell or "") for cell in row[1:])
+    return (has_number or _fullness(row) > 1) and any(_fullness(other) >= _fullness(row) for other in above)

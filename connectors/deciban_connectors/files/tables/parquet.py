@@ -42,6 +42,8 @@ def _column(sql_type: str) -> Column:
         return Column("lists or nested fields", "to_json({0})::VARIANT")
     if sql_type.endswith(("INT", "INTEGER")):
         return Column("numbers", "{0}")
+    if sql_type.startswith("DECIMAL") and sql_type.endswith(",0)"):  # long ids, which a double would round
+        return Column("numbers", "{0}::HUGEINT")
     if sql_type.startswith(("DOUBLE", "FLOAT", "DECIMAL")):
         # By way of text, a 32-bit 0.1 stays 0.1. NaN is how pandas writes a missing number.
         return Column("numbers", "CASE WHEN {0}::VARCHAR NOT LIKE '%nan' THEN {0}::VARCHAR::DOUBLE END")

@@ -93,6 +93,13 @@ def test_the_fields_of_a_label_never_become_features():
     assert {weight.feature for weight in daemon.engine.learner.weights()} == {"a"}
 
 
+def test_an_event_resent_with_its_label_and_other_optional_fields_is_no_pattern_for_labels():
+    daemon = Daemon()
+    daemon.send({"id": 1, "amount": 1, "coupon": "x"}, {"id": 1, "amount": 1, "country": "NO", "label": 1})
+    (outcome,) = daemon.send({"id": 2, "amount": 2, "country": "NO", "label": 0})
+    assert (outcome["kind"], daemon.learned) == ("outcome", 2)
+
+
 def test_a_label_that_comes_first_waits_for_its_event():
     daemon = Daemon()
     assert daemon.send({"id": 1, "label": True}) == []

@@ -26,7 +26,8 @@ def note_label_shape(shapes: list[int], fields: dict[str, Any], case: Case, read
         return
     if not features or len(shapes) >= _MAX_SHAPES or is_label_shape(shapes, fields):
         return
-    if features.keys() - case.features.keys() and case.features.keys() - features.keys():
+    lacking = case.features.keys() - features.keys()
+    if features.keys() - case.features.keys() and 2 * len(lacking) > len(case.features):
         shapes.append(_shape(fields))
 
 

@@ -12,11 +12,13 @@ _MAX_SECONDS = 1e11
 
 
 def as_text(value: Any) -> str:
-    """One spelling for 7, 7.0 and "7", and for true and "true"."""
+    """One spelling for 7, 7.0, "7" and "7.0", and for true and "true"."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, str) and value.endswith(".0") and value[:-2].removeprefix("-").isdecimal():
+        return value[:-2]  # how pandas writes whole numbers in a column that has gaps
     return str(value)
 
 

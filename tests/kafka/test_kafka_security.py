@@ -3,6 +3,7 @@
 import logging
 import ssl
 import subprocess
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -16,6 +17,7 @@ from confluent_kafka.admin import (
 )
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from msgspec.structs import replace
 
 from deciban_connectors.contract import ConnectorError
@@ -114,6 +116,20 @@ def test_every_listener_accepts_the_right_credentials(own_broker, secured):
         secured("SASL_TLS", "SCRAM-SHA-512"),
     ):
         assert brokers_seen(settings) == 1
+
+
+@pytest.mark.parametrize("driver", ["kafka-python"])
+@pytest.mark.parametrize("listener", ["SASL_PLAINTEXT", "SASL_TLS"])
+def test_a_refusal_that_is_read_together_with_the_disconnect_is_still_named(secured, listener, monkeypatch):
+    for transport in (KafkaTCPTransport, KafkaSSLTransport):
+
+        def late(self, receive=transport._sock_recv):
+            time.sleep(0.2)
+            return receive(self)
+
+        monkeypatch.setattr(transport, "_sock_recv", late)
+    with pytest.raises(ConnectorError, match="username or password"):
+        brokers_seen(secured(listener, "PLAIN", password="not-the-password"))
 
 
 def test_wrong_credentials_are_reported_as_such(own_broker, secured, caplog, capfd):

@@ -58,11 +58,29 @@ class _Connections(KafkaConnectionManager):  # type: ignore[misc]
             raise self.failure
         connection = super().get_connection(*arguments, **options)
         connection.init_future.add_errback(self._note)
+        _hear_last_words(connection)
         return connection
 
     def _note(self, error: Exception) -> None:
         if not isinstance(error, errors.KafkaTimeoutError | errors.RequestTimedOutError):
             self.failure = connection_failure(self._settings, str(error))
+
+
+def _hear_last_words(connection: Any) -> None:
+    """Defect: bytes that arrive together with the end of a connection are dropped, and a refusal is such."""
+    connection_made = connection.connection_made
+
+    def with_patient_reads(transport: Any) -> Any:
+        receive = transport._sock_recv
+
+        def data_first() -> tuple[bytes, Exception | None]:
+            data, error = receive()
+            return data, None if data else error  # the next read meets the end again
+
+        transport._sock_recv = data_first
+        return connection_made(transport)
+
+    connection.connection_made = with_patient_reads
 
 
 @contextmanager

@@ -8,7 +8,6 @@ process, so it pays for no start-up.
 """
 
 import argparse
-import gzip
 import json
 import os
 import subprocess
@@ -22,10 +21,11 @@ from pathlib import Path
 
 import vowpalwabbit
 
+from benchmarks.streams import read_rows
+
 
 def write_inputs(stream: Path, count: int, folder: Path) -> None:
-    with (gzip.open if stream.suffix == ".gz" else open)(stream, "rb") as lines:
-        rows = [json.loads(line) for line in lines]
+    rows = read_rows(stream)
     compact = partial(json.dumps, separators=(",", ":"))
     with (folder / "deciban.jsonl").open("w") as ours, (folder / "vw.json").open("w") as theirs:
         for number, row in enumerate(islice(cycle(rows), count)):

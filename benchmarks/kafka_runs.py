@@ -1,18 +1,17 @@
 """Sending a real stream through a group of daemons, for the checks that use one."""
 
-import gzip
 import math
 import time
 from pathlib import Path
 
 import msgspec
 
+from benchmarks.streams import read_rows
 from tests.broker.cluster import DEADLINE, unique
 
 
 def read_stream(folder, name):
-    with gzip.open(Path(folder) / f"{name}.jsonl.gz") as lines:
-        return [msgspec.json.decode(line) for line in lines]
+    return read_rows(Path(folder) / f"{name}.jsonl.gz")
 
 
 def labels_apart(rows):

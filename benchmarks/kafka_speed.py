@@ -6,7 +6,6 @@ people write today. The file holds JSON Lines of `features` and `label`, and is 
 
 import argparse
 import contextlib
-import gzip
 import os
 from pathlib import Path
 from statistics import median
@@ -14,6 +13,7 @@ from statistics import median
 import msgspec
 
 from benchmarks.kafka_meters import idle_cpu_percent, latencies_ms, percentile, running, throughput
+from benchmarks.streams import read_examples
 from tests.broker.cluster import Cluster
 from tests.broker.server import Broker
 
@@ -22,11 +22,7 @@ RIVER_BACKLOG = 30_000
 
 
 def events_of(path):
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as lines:
-        rows = map(msgspec.json.decode, lines)
-        tails = [
-            msgspec.json.encode({"features": row["features"], "label": row["label"]})[1:] for row in rows
-        ]
+    tails = [msgspec.json.encode({"features": x, "label": y})[1:] for x, y in read_examples(path)]
     return lambda number: b'{"id":"%d",%b' % (number, tails[number % len(tails)])
 
 

@@ -63,7 +63,7 @@ def test_restore_after_compaction(broker, tmp_path):
         with Trial(broker, tmp_path, driver) as trial:
             # These leave the cleaner an aborted transaction, and entries that a snapshot has replaced.
             trial.kill_at("after:flush")
-            trial.strike("kill:before:trim:1").process.wait()
+            trial.strike("kill:before:trim:1")
             topics = [f"{trial.name}-cases", f"{trial.name}-model"]
             clean_eagerly(broker, topics)
             worker = trial.start()  # a plain one snapshots too seldom to trim the holes away

@@ -49,19 +49,21 @@ class Trial(Group):
     def strike(self, fault):
         worker = self.start(fault)
         self.wait(lambda: STRUCK in worker.log, f"the fault {fault}", timeout=180)
+        if worker.doomed:  # it logs the fault first, and until it is gone it would count as running
+            worker.process.wait()
         return worker
 
     def kill_at(self, point):
-        self.strike(f"kill:{point}:{self.random.randint(2, 6)}").process.wait()
+        self.strike(f"kill:{point}:{self.random.randint(2, 6)}")
         self.faults[f"kill -9 {point.replace(':', ' ')}"] += 1
 
     def kill_at_snapshot(self):
         """After a snapshot is committed, and before or after what it replaces is deleted."""
-        self.strike(f"kill:{self.random.choice(['before', 'after'])}:trim:1").process.wait()
+        self.strike(f"kill:{self.random.choice(['before', 'after'])}:trim:1")
         self.faults["kill -9 at a snapshot"] += 1
 
     def kill_in_restore(self):
-        self.strike(f"kill:after:read:{self.random.randint(1, 2)}").process.wait()
+        self.strike(f"kill:after:read:{self.random.randint(1, 2)}")
         self.faults["kill -9 during restore"] += 1
 
     def kill_at_random(self):

@@ -6,7 +6,7 @@ from pathlib import Path
 from deciban_connectors.files import connector as files
 from deciban_connectors.kafka import offline
 from deciban_connectors.kafka.connector import KafkaConnector
-from deciban_connectors.kafka.settings import KafkaSettings, Topics
+from deciban_connectors.settings import KafkaSettings, Topics
 from tests.broker.cluster import unique
 
 

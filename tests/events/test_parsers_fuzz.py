@@ -14,7 +14,7 @@ from deciban.events.numbers import disguise, read_number
 from deciban.events.rejects import Rejected
 from deciban.events.values import read_time
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.files.tables.dates import read_date
+from deciban_connectors.dates import read_date
 from tests.files.helpers import read_records
 
 PIECES = [*"0019-+.,:/ '\"$€%()eETZ\t\n\r\0{}[];\\", "\u00a0", "\u0663", "²", "PM", "NaN", "inf", "9" * 400]

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from deciban_connectors.contract import ConnectorError, RetriableError
 from deciban_connectors.kafka.drivers import tokens
-from deciban_connectors.kafka.settings import Sasl
+from deciban_connectors.settings import Sasl
 from tests.broker.security import OAUTH_SCOPE
 from tests.broker.tokens import TokenEndpoint, unsigned_token
 from tests.kafka.workers import Group

@@ -11,8 +11,8 @@ from deciban_connectors.kafka.clients.watchdog import in_background
 from deciban_connectors.kafka.drivers import load_driver
 from deciban_connectors.kafka.drivers.interface import GroupOffset
 from deciban_connectors.kafka.input.positions import Extent, resume_offset
-from deciban_connectors.kafka.settings import KafkaSettings
 from deciban_connectors.kafka.state.entries import Position
+from deciban_connectors.settings import KafkaSettings
 from tests.kafka.test_kafka_state import delete_records, delete_topic
 
 

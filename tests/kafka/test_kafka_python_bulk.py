@@ -10,7 +10,7 @@ from kafka.partitioner import murmur2
 from deciban_connectors.contract import ConnectorError, RetriableError
 from deciban_connectors.kafka.drivers.kafka_python.murmur import partition_of
 from deciban_connectors.kafka.drivers.kafka_python.writer import Writer
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

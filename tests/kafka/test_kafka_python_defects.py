@@ -12,7 +12,7 @@ from kafka import KafkaConsumer, errors
 from deciban_connectors.contract import ConnectorError, RetriableError
 from deciban_connectors.kafka.drivers.kafka_python import consumers
 from deciban_connectors.kafka.drivers.kafka_python.writer import Writer
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 from tests.broker.cluster import wait_until
 
 

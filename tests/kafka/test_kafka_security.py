@@ -24,7 +24,7 @@ from msgspec.structs import replace
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.drivers import load_driver
-from deciban_connectors.kafka.settings import KafkaSettings, Sasl, Tls
+from deciban_connectors.settings import KafkaSettings, Sasl, Tls
 from tests.broker.cluster import wait_until
 from tests.broker.security import LISTENERS
 from tests.faults import group as daemons

@@ -7,7 +7,7 @@ import pytest
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.drivers import load_driver
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 OAUTH = {
     "mechanism": "OAUTHBEARER",

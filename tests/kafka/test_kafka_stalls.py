@@ -16,7 +16,7 @@ from deciban_connectors.kafka.clients.cluster import Cluster
 from deciban_connectors.kafka.drivers import load_driver
 from deciban_connectors.kafka.drivers.confluent import admin as confluent_admin
 from deciban_connectors.kafka.drivers.kafka_python import clients, consumers, writer
-from deciban_connectors.kafka.settings import KafkaSettings, Topics
+from deciban_connectors.settings import KafkaSettings, Topics
 from tests.broker.cluster import wait_until
 from tests.kafka.workers import DRIVERS, Group, Worker
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from deciban_connectors.kafka.connector import KafkaConnector
 from deciban_connectors.kafka.offline import read_state
-from deciban_connectors.kafka.settings import KafkaSettings, Topics
+from deciban_connectors.settings import KafkaSettings, Topics
 from tests.broker.cluster import unique, wait_until
 from tests.contract.ledger import Ledger
 

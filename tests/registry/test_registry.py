@@ -22,7 +22,7 @@ from deciban.events.registry.client import UnusableSchema
 from deciban.events.registry.protobuf import ProtobufReader
 from deciban.events.rejects import Rejected
 from deciban_connectors.contract import ConnectorError, Record, RetriableError
-from deciban_connectors.kafka.settings import Tls
+from deciban_connectors.settings import Tls
 from tests.broker.cluster import DEADLINE
 from tests.broker.jars import BrokerUnavailable
 from tests.faults.group import DRIVERS, Group

@@ -12,8 +12,8 @@ from deciban_connectors.contract import Application, Batch, Commit, ConnectorErr
 from deciban_connectors.kafka.clients.cluster import Cluster
 from deciban_connectors.kafka.clients.membership import Membership
 from deciban_connectors.kafka.session import Session
-from deciban_connectors.kafka.settings import KafkaSettings, Topics
 from deciban_connectors.kafka.topics import prepare_topics
+from deciban_connectors.settings import KafkaSettings, Topics
 
 log = logging.getLogger(__name__)
 

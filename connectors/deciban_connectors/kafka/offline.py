@@ -8,10 +8,10 @@ from deciban_connectors.contract import Application, Commit, ConnectorError, Ret
 from deciban_connectors.kafka.clients.cluster import Cluster
 from deciban_connectors.kafka.clients.membership import Membership
 from deciban_connectors.kafka.session import Session
-from deciban_connectors.kafka.settings import KafkaSettings, Topics
 from deciban_connectors.kafka.state.owned import restore_owned
 from deciban_connectors.kafka.state.shared import SharedState
 from deciban_connectors.kafka.topics import StateTopics, describe
+from deciban_connectors.settings import KafkaSettings, Topics
 
 _WHEN_GONE = (
     "The old records are deleted. Their bytes leave the brokers' disks when their segment closes: once a "

@@ -15,12 +15,12 @@ from deciban_connectors.kafka.clients.watchdog import in_background
 from deciban_connectors.kafka.drivers.interface import OFFSET_MARK, Offsets, Partition
 from deciban_connectors.kafka.handover import Handover
 from deciban_connectors.kafka.input import intake
-from deciban_connectors.kafka.settings import Topics
 from deciban_connectors.kafka.state.entries import SharedSnapshot, damaged
 from deciban_connectors.kafka.state.keeper import Keeper
 from deciban_connectors.kafka.state.shared import SharedState
 from deciban_connectors.kafka.topics import Layout, prepare_topics
 from deciban_connectors.kafka.transaction import Transactions, Writes
+from deciban_connectors.settings import Topics
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from deciban_connectors.kafka.drivers.interface import (
     SettingRefused,
     TopicInfo,
 )
-from deciban_connectors.kafka.settings import Topics
+from deciban_connectors.settings import Topics
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from deciban_connectors.kafka.settings import Tls
+from deciban_connectors.settings import Tls
 
 # No user name or password: they would show wherever the address does.
 _URL = re.compile(r"https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:/[\w./~%-]*)?", re.ASCII | re.I)

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field, structs
 
 from deciban.config.registry import SchemaRegistry
 from deciban.model.settings import Settings
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 MAX_ENTITIES = 10**10
 

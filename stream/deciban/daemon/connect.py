@@ -11,7 +11,7 @@ from deciban.names import EVENTS, LABELS, REJECTS, SCORES, WEIGHTS
 from deciban_connectors.contract import Application, Connector
 from deciban_connectors.files import connector as files
 from deciban_connectors.files.source import Layout
-from deciban_connectors.kafka.settings import Topics
+from deciban_connectors.settings import Topics
 
 
 def build_connector(config: Config) -> Connector:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from deciban.events.rejects import Rejected, brief
-from deciban_connectors.files.numerals import DECIMAL_MARKS, MAX_LENGTH, NO_NUMBER, read_numeral
+from deciban_connectors.numerals import DECIMAL_MARKS, MAX_LENGTH, NO_NUMBER, read_numeral
 
 HUGE = 1e150  # stands for an infinity, which JSON cannot hold
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.ASCII | re.IGNORECASE)

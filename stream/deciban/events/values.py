@@ -7,7 +7,7 @@ from typing import Any
 
 from deciban.events.limits import MAX_ID_LENGTH, MAX_TIME_LENGTH
 from deciban.events.rejects import Rejected, brief
-from deciban_connectors.files.tables.dates import read_date
+from deciban_connectors.dates import read_date
 
 # Unix seconds pass this in the year 5138; milliseconds passed it in 1973.
 _MAX_SECONDS = 1e11

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.files.numerals import INFINITIES, MISSING, NO_NUMBER, read_numeral
+from deciban_connectors.dates import as_iso, read_date
 from deciban_connectors.files.source import Layout, lies_in
-from deciban_connectors.files.tables.dates import as_iso, read_date
 from deciban_connectors.files.tables.survey import BLANKS, DATES, NUMBERS, WHOLE, WORDS, Kind, Survey
+from deciban_connectors.numerals import INFINITIES, MISSING, NO_NUMBER, read_numeral
 
 TIMES_OF_DAY = "times of day"
 _BOOLEANS = {"true": True, "false": False}

@@ -9,13 +9,13 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.files.numerals import MISSING
 from deciban_connectors.files.source import LISTED_ROWS, Layout, Omission
 from deciban_connectors.files.tables.dialect import OPENING_LINES, Row, counts_up, find_dialect, is_row_index
 from deciban_connectors.files.tables.header import column_names, require_narrow
 from deciban_connectors.files.tables.survey import NUMBERS, kind_of
 from deciban_connectors.files.tables.table import BLOCK_BYTES, Block, block_rows
 from deciban_connectors.files.text import TextFile, explained, wrong_encoding
+from deciban_connectors.numerals import MISSING
 
 log = logging.getLogger(__name__)
 

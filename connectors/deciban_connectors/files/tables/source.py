@@ -7,10 +7,10 @@ from types import NoneType
 from typing import Any
 
 from deciban_connectors.contract import ConnectorError, Record
+from deciban_connectors.dates import as_iso, read_date
 from deciban_connectors.files.counted import CountedSource
 from deciban_connectors.files.source import Layout, Omission, Reading, format_suffix
 from deciban_connectors.files.tables.columns import TIMES_OF_DAY, Column, choose_columns
-from deciban_connectors.files.tables.dates import as_iso, read_date
 from deciban_connectors.files.tables.delimited import DelimitedTable
 from deciban_connectors.files.tables.header import loosely
 from deciban_connectors.files.tables.survey import Kind, Survey

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from deciban_connectors.files.numerals import INFINITIES, MISSING, NO_NUMBER, read_numeral
+from deciban_connectors.dates import ISO, TIME_OF_DAY, read_date
 from deciban_connectors.files.source import LISTED_ROWS
-from deciban_connectors.files.tables.dates import ISO, TIME_OF_DAY, read_date
+from deciban_connectors.numerals import INFINITIES, MISSING, NO_NUMBER, read_numeral
 
 _EXAMPLE_LENGTH = 40
 _DATE_TRIES = 100  # in a column that need not hold dates

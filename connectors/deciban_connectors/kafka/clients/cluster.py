@@ -21,7 +21,7 @@ from deciban_connectors.kafka.drivers.interface import (
     Reader,
     Writer,
 )
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Client)

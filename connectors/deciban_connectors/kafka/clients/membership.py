@@ -16,7 +16,7 @@ from deciban_connectors.contract import RetriableError
 from deciban_connectors.kafka.clients.watchdog import in_background
 from deciban_connectors.kafka.drivers import load_driver
 from deciban_connectors.kafka.drivers.interface import Member, Offsets, Partition
-from deciban_connectors.kafka.settings import KafkaSettings, Topics
+from deciban_connectors.settings import KafkaSettings, Topics
 
 _HUNG_LOOP_SECONDS = 300.0  # a loop that has given no sign of life for so long leaves the group
 

@@ -5,7 +5,7 @@ from typing import cast
 
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.drivers.interface import Driver
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 
 def load_driver(settings: KafkaSettings) -> Driver:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from deciban_connectors.contract import ConnectorError, Output, Record
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 CONNECT_SECONDS = 10.0
 FETCH_WAIT_MS = 250  # how long a broker holds an empty fetch: idle CPU against the delay of a resume

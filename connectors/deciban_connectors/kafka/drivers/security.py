@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deciban_connectors.contract import ConnectorError, RetriableError
-from deciban_connectors.kafka.settings import KafkaSettings, Tls
+from deciban_connectors.settings import KafkaSettings, Tls
 
 # What OpenSSL and the two clients say, in lower case, and what it means. The first match counts.
 _REFUSALS = (

@@ -9,8 +9,8 @@ from deciban_connectors.contract import Batch, Record, RetriableError
 from deciban_connectors.kafka.clients.cluster import Cluster
 from deciban_connectors.kafka.clients.progress import WatchedReader
 from deciban_connectors.kafka.drivers.interface import Offsets, Partition
-from deciban_connectors.kafka.settings import Topics
 from deciban_connectors.merge import can_merge, merge
+from deciban_connectors.settings import Topics
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from deciban_connectors.contract import ConnectorError
 from deciban_connectors.kafka.clients.cluster import Cluster
 from deciban_connectors.kafka.drivers.interface import GroupOffset, Partition
-from deciban_connectors.kafka.settings import KafkaSettings
 from deciban_connectors.kafka.state.entries import Position, damaged
 from deciban_connectors.kafka.topics import Layout, StateTopics
+from deciban_connectors.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
 

@@ -30,7 +30,7 @@ from deciban_connectors.kafka.drivers.interface import (
     TopicInfo,
 )
 from deciban_connectors.kafka.drivers.security import connection_failure
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 _ATTEMPT_SECONDS = 1.0  # between looks at why there is no connection yet
 _REFUSED_SETTING = {

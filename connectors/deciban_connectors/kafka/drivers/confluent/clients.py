@@ -11,7 +11,7 @@ from confluent_kafka import KafkaError, KafkaException
 from deciban_connectors.contract import ConnectorError, RetriableError
 from deciban_connectors.kafka.drivers.security import tls_context
 from deciban_connectors.kafka.drivers.tokens import token_source
-from deciban_connectors.kafka.settings import KafkaSettings, Tls
+from deciban_connectors.settings import KafkaSettings, Tls
 
 _FINAL = {
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,

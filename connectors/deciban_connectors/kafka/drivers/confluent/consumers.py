@@ -16,7 +16,7 @@ from deciban_connectors.kafka.drivers.interface import (
     OnAssignment,
     Partition,
 )
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 _RECORDS_A_READ = 10_000
 

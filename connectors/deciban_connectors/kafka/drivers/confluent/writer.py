@@ -9,7 +9,7 @@ from deciban_connectors.contract import ConnectorError, Output, RetriableError
 from deciban_connectors.kafka.drivers.confluent.clients import connect, translated
 from deciban_connectors.kafka.drivers.confluent.consumers import marked
 from deciban_connectors.kafka.drivers.interface import Offsets, Pair, Partition
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 _AFTERMATH = {KafkaError._STATE, KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT}
 

@@ -18,7 +18,7 @@ from deciban_connectors.kafka.drivers.interface import (
     TopicInfo,
 )
 from deciban_connectors.kafka.drivers.kafka_python.clients import connect, translated
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 _REFUSED_SETTING = (
     errors.InvalidConfigurationError,

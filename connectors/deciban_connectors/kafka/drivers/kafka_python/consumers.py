@@ -17,7 +17,7 @@ from deciban_connectors.kafka.drivers.interface import (
     Partition,
 )
 from deciban_connectors.kafka.drivers.kafka_python.clients import connect, translated
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 # Unless a poll takes all that was fetched, the next fetch omits the busy partitions and waits on the rest.
 _EVERY_RECORD = 2**31

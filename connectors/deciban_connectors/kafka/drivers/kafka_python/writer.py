@@ -11,7 +11,7 @@ from deciban_connectors.kafka.drivers.kafka_python.bulk import SentBatch, send_a
 from deciban_connectors.kafka.drivers.kafka_python.clients import connect, translated
 from deciban_connectors.kafka.drivers.kafka_python.consumers import marked
 from deciban_connectors.kafka.drivers.kafka_python.murmur import partition_of
-from deciban_connectors.kafka.settings import KafkaSettings
+from deciban_connectors.settings import KafkaSettings
 
 
 class Writer:

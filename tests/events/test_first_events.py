@@ -4,8 +4,12 @@ import random
 
 import pytest
 
-from deciban.config.schema import Fields
-from deciban.daemon.first_events import FirstEvents, disguised_fields, first_warnings
+from deciban.config.schema import Config, Fields
+from deciban.daemon.first_events import FirstEvents
+from deciban.events.doubts import Doubts
+from deciban.events.event import EventReader
+from deciban.events.sample import Sample
+from deciban_connectors.contract import Record
 
 _rng = random.Random(1)
 CENTS = [round(_rng.lognormvariate(8, 1.5)) for _ in range(60)]
@@ -13,6 +17,23 @@ CENTS = [round(_rng.lognormvariate(8, 1.5)) for _ in range(60)]
 
 def events(form, name="amount"):
     return [{"id": str(n), name: form(it), "country": "NO", "label": "1"} for n, it in enumerate(CENTS)]
+
+
+def doubts(rows, fields, decimal=None):
+    sample = Sample()
+    for row in rows:
+        sample.add(Record(b"", 0), row)
+    return Doubts(sample, fields, decimal)
+
+
+def first_warnings(*arguments):
+    return doubts(*arguments).warnings()
+
+
+def decoded(rows, name="events"):
+    records = [Record(json.dumps(row).encode(), 0, input=name) for row in rows]
+    EventReader(Config()).read_all(records, rows)
+    return records
 
 
 def connect_decimal(cents):
@@ -104,16 +125,16 @@ def test_a_point_among_decimal_commas_needs_the_option():
 
 def test_disguised_fields_are_named_as_features():
     rows = [{"data": row} for row in events(lambda it: f"{it / 100:.2f} €".replace(".", ","))]
-    found = disguised_fields(rows, Fields(features="data", id="data.id", label="data.label"))
+    found = doubts(rows, Fields(features="data", id="data.id", label="data.label")).disguised()
     assert {name: it.decimal for name, it in found.items()} == {"amount": ","}
 
 
 def test_the_daemon_says_each_thing_once_and_early(caplog):
     first = FirstEvents(Fields(ignore=("reason",)))
-    first.note(events(str) * 2)
+    first.note(decoded(events(str) * 2))
     assert len(caplog.records) == 1
-    first.note([{"id": "1", "reason": "stolen"}], labels=True)
-    first.note(events(str) * 20)
+    first.note(decoded([{"id": "1", "reason": "stolen"}], "labels"))
+    first.note(decoded(events(str) * 20))
     first.warn()
     assert len(caplog.records) == 1
 
@@ -123,3 +144,8 @@ def test_a_deep_object_in_a_wrapper_is_not_followed():
     for _ in range(5000):
         deep = {"a": deep}
     assert first_warnings([{"amount": {"units": 1, "nanos": 0, "currency": deep}}], Fields()) == []
+
+
+def test_the_daemon_keeps_few_of_huge_events(caplog):
+    FirstEvents(Fields(ignore=("reason",))).note(decoded([{"note": "x" * 900_000}] * 30))
+    assert "none of the first 17 events" in caplog.text  # at 18,001 cells each

@@ -16,7 +16,7 @@ from deciban.daemon.first_events import FirstEvents
 from deciban.daemon.signals import stop_requests
 from deciban.monitor.live import Monitor
 from deciban.scoring.results import Results
-from deciban_connectors.contract import Commit, Connector, Record, Status
+from deciban_connectors.contract import Commit, Connector, Status
 
 log = logging.getLogger(__name__)
 
@@ -71,14 +71,9 @@ class _Loop:
                     self._commit(commit, results)
                 self._first_events.warn()
                 return
-            self._look_at(batch.records)
+            self._first_events.note(batch.records)
             self._commit(*self._engine.process(batch, time.monotonic()))
             self._log_progress()
-
-    def _look_at(self, records: list[Record]) -> None:
-        for from_labels in (False, True) if self._first_events.is_looking else ():
-            events = (record.decoded for record in records if record.decoded.from_labels == from_labels)
-            self._first_events.note((event.fields for event in events if event.fields), labels=from_labels)
 
     def _commit(self, commit: Commit, results: Results) -> None:
         started = time.monotonic()

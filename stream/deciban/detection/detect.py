@@ -13,10 +13,10 @@ from deciban.detection.keys import Keys
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.outcomes import Outcomes, given_meaning, guess_meanings, meaning
 from deciban.detection.proposal import Proposal, Verbatim
-from deciban.detection.sample import Sample
 from deciban.errors import DecibanError
 from deciban.events.labels import LabelReader
 from deciban.events.rejects import brief
+from deciban.events.sample import Sample
 
 _MAX_LABEL_VALUES = 20
 

@@ -7,16 +7,16 @@ from typing import Literal
 from msgspec.structs import replace
 
 from deciban.config.schema import Fields
-from deciban.daemon.first_events import disguised_fields, first_warnings
 from deciban.detection import kinds, leakage, roles, words
 from deciban.detection.bursts import Bursts
 from deciban.detection.keys import Keys
 from deciban.detection.outcomes import Case
 from deciban.detection.proposal import Proposal, Verbatim
-from deciban.detection.sample import MOST, Column, Row, Sample, columns_of
+from deciban.events.doubts import Doubts
 from deciban.events.numbers import Disguise
 from deciban.events.paths import covers
 from deciban.events.rejects import brief
+from deciban.events.sample import MOST, Column, Row, Sample, columns_of
 from deciban.histories.scales import MOST_FOLLOWED
 
 _LISTS = {
@@ -105,8 +105,8 @@ class Features:
                 self._proposal.warnings.append(
                     f"{brief(name)} does not show its decimal mark: give it with --decimal , or --decimal ."
                 )
-        settled = replace(fields, categorical=tuple(disguised_fields(self._sample.records, fields)))
-        self._proposal.warnings += first_warnings(self._sample.records, settled, mark)
+        settled = replace(fields, categorical=tuple(Doubts(self._sample, fields).disguised()))
+        self._proposal.warnings += Doubts(self._sample, settled, mark).warnings()
 
     def _sort(self, column: Column) -> None:
         name, lists = column.name, self._lists
@@ -167,9 +167,7 @@ def disguised_numbers(sample: Sample, fields: Fields) -> dict[str, Disguise]:
         column = sample.columns.get(sample.prefix + name) or Column(name)
         return not kinds.names_something(column) and not (column.cells and roles.is_time(column))
 
-    return {
-        name: found for name, found in disguised_fields(sample.records, fields).items() if is_quantity(name)
-    }
+    return {name: found for name, found in Doubts(sample, fields).disguised().items() if is_quantity(name)}
 
 
 def decimal_mark(disguised: Mapping[str, Disguise]) -> Literal[".", ","] | None:

@@ -14,10 +14,11 @@ from deciban.daemon.connect import file_layout
 from deciban.detection.detect import Given, detect
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.proposal import Proposal
-from deciban.detection.sample import Sample, decoded, read_sample
+from deciban.detection.source import decoded, read_sample
 from deciban.errors import DecibanError
 from deciban.events.decode import decode
 from deciban.events.rejects import Rejected
+from deciban.events.sample import Sample
 from deciban_connectors.contract import Record
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.source import Source

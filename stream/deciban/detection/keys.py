@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from deciban.config.schema import Fields
 from deciban.detection import roles
 from deciban.detection.proposal import Proposal
-from deciban.detection.sample import MOST, Column, Sample, columns_of, flatten, missing_field
+from deciban.detection.source import missing_field
 from deciban.errors import DecibanError
 from deciban.events.rejects import brief
+from deciban.events.sample import MOST, Column, Sample, columns_of, flatten
 
 _MAX_SUGGESTED = 20
 

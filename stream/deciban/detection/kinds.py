@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from deciban.detection import roles, words
-from deciban.detection.sample import MOST, Column
+from deciban.events.sample import MOST, Column
 
 MAX_ENTITIES = 6  # each costs time and memory for every event, and the likeliest come first
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from deciban.detection import roles
 from deciban.detection.outcomes import meaning
-from deciban.detection.sample import MOST, missing_field, read_sample
+from deciban.detection.source import missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.events.labels import LabelReader
+from deciban.events.sample import MOST
 from deciban_connectors.contract import Record
 from deciban_connectors.files.source import Source
 

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from deciban.detection.sample import Row
 from deciban.events.rejects import brief
+from deciban.events.sample import Row
 
 T = TypeVar("T")
 

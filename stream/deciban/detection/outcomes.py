@@ -8,10 +8,10 @@ from typing import Any
 from deciban.config.schema import Fields
 from deciban.detection import words
 from deciban.detection.keys import Keys
-from deciban.detection.sample import MOST, Column, Row, seconds_of
 from deciban.events.labels import LabelReader
 from deciban.events.paths import find
 from deciban.events.rejects import Rejected
+from deciban.events.sample import MOST, Column, Row, seconds_of
 from deciban.events.values import as_text
 
 _MAX_SPELLINGS = 1000  # a field with more is no label, and need not be counted further

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from statistics import median
 
 from deciban.detection import words
-from deciban.detection.sample import MOST, Column, Row, seconds_of
 from deciban.events.numbers import disguise
+from deciban.events.sample import MOST, Column, Row, seconds_of
 
 ROUNDED_ID = re.compile(r"\d[.,]\d{1,14}E\+\d\d$")  # what a spreadsheet makes of a long number
 

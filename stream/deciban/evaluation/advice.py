@@ -8,17 +8,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from deciban.config.schema import Config, Fields, Labels
-from deciban.daemon.first_events import first_warnings
 from deciban.detection import leakage
 from deciban.detection.keys import Keys
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.outcomes import Outcomes, meaning
-from deciban.detection.sample import Sample
 from deciban.evaluation.late_labels import LateLabels
 from deciban.evaluation.left_out import NEW_ID
+from deciban.events.doubts import Doubts
 from deciban.events.features import FeatureReader
 from deciban.events.labels import LabelReader
 from deciban.events.rejects import Rejected
+from deciban.events.sample import Sample
 from deciban.monitor.exact import WARM_UP, Metrics, Predictions
 
 _FEW = 100  # labels of a class: with fewer, chance may hide what the features say
@@ -31,7 +31,7 @@ def about_sample(
     fields = config.fields
     if label_time is not None:
         fields = replace(fields, ignore=(*fields.ignore, label_time))
-    yield from first_warnings(sample.records, fields, config.input.decimal)
+    yield from Doubts(sample, fields, config.input.decimal).warnings()
     outcomes = Outcomes(Keys(fields.label, fields.id, None, None), sample.rows)
     for record in file.renamed(fields.label, None, fields.id) if file else ():
         outcomes.note(record)

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Mapping
 
 from deciban.config.schema import Fields
-from deciban.detection.sample import Column, Sample
 from deciban.events.paths import both_spellings, covers, features_path
+from deciban.events.sample import Column, Sample
 
 log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from deciban.detection import roles
 from deciban.detection.init import open_unknown
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.proposal import Proposal
-from deciban.detection.sample import Sample, missing_field, read_sample
+from deciban.detection.source import missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
 from deciban.evaluation.going_live import History
@@ -24,6 +24,7 @@ from deciban.evaluation.late_labels import LateLabels
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.replay import in_batches, new_engine, replay
+from deciban.events.sample import Sample
 from deciban.monitor.exact import Predictions, Recorder
 from deciban.monitor.live import Monitor, View
 from deciban_connectors.contract import Record

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from deciban.config.schema import Fields, Labels
 from deciban.detection.outcomes import given_meaning, meaning, spelling
-from deciban.detection.sample import Sample
 from deciban.errors import DecibanError
 from deciban.events.labels import LabelReader
 from deciban.events.rejects import brief
+from deciban.events.sample import Sample
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ import msgspec
 from deciban.config.schema import Config
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.outcomes import meaning
-from deciban.detection.sample import seconds_of
 from deciban.events.decode import decode
 from deciban.events.labels import LabelReader
 from deciban.events.paths import find
 from deciban.events.rejects import Rejected
+from deciban.events.sample import seconds_of
 from deciban.events.values import read_id, read_time
 from deciban.names import LABELS
 from deciban_connectors.buffer import LOOKAHEAD

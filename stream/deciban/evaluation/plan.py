@@ -11,10 +11,11 @@ from deciban.daemon.connect import file_layout
 from deciban.detection.detect import Detected, Given, detect
 from deciban.detection.features import decimal_mark, disguised_numbers
 from deciban.detection.labels_file import LabelsFile
-from deciban.detection.sample import Sample, missing_field
+from deciban.detection.source import missing_field
 from deciban.errors import DecibanError
 from deciban.evaluation.label_values import complete_meanings
 from deciban.events.rejects import brief
+from deciban.events.sample import Sample
 from deciban_connectors.files.source import Layout
 
 log = logging.getLogger(__name__)

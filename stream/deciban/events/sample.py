@@ -1,46 +1,63 @@
-"""The start of a file, in bounded time and memory, and each of its fields as a column."""
+"""A stream's first records, in bounded time and memory, and each of their fields as a column."""
 
-import difflib
-import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import Any
 
-from deciban.errors import DecibanError
-from deciban.events.decode import decode
-from deciban.events.envelopes import recognise
-from deciban.events.limits import MAX_DEPTH
+from deciban.events.envelopes import Envelope, recognise
+from deciban.events.limits import MAX_DEPTH, MAX_NAME_LENGTH
 from deciban.events.paths import FEATURES, covers, find
 from deciban.events.rejects import Rejected
 from deciban.events.values import read_time
 from deciban_connectors.contract import Record
-from deciban_connectors.files.source import Source
 
 Row = dict[str, Any]  # flat: each value that is present, under its dotted name
 
 MOST = 0.9  # of a column's values, to say what kind of column it is
 _CELL_CHARACTERS = 50  # a long text weighs as several cells
 _TRIED_VALUES = 500  # of a column, for the tests that parse each value
-_LISTED_NAMES = 100
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 
 
 class Sample:
-    def __init__(self, source: Source, records: list[dict[str, Any]], rows: list[Row], cells: int) -> None:
-        self.name = source.name
-        self.header = source.columns  # a table's
-        self.records = records  # as they were decoded
-        self.rows = rows
-        self.cells = cells  # their weight
-        self.columns = columns_of(rows)
-        self.envelope = recognise(records)
-        self.has_updates = bool(self.envelope and self.envelope.corrections)
-        is_wrapped = any(isinstance(record.get(FEATURES), dict) for record in records)
-        features = self.envelope.features if self.envelope else FEATURES if is_wrapped else None
-        self.prefix = f"{features}." if features else ""  # of the features' names
+    """`header` is a table's. Its columns and envelope are worked out once, when first asked for."""
+
+    def __init__(self, name: str = "", header: list[str] | None = None) -> None:
+        self.name = name
+        self.header = header
+        self.records: list[dict[str, Any]] = []  # as they were decoded
+        self.rows: list[Row] = []
+        self.cells = 0  # their weight
+
+    def add(self, record: Record, fields: dict[str, Any] | None) -> None:
+        """`fields` is the record as decoded, if it could be."""
+        row = flatten(fields or {})
+        if fields is not None:
+            self.records.append(fields)
+            self.rows.append(row)
+        written = record.value if isinstance(record.value, bytes) else str(record.value)
+        self.cells += 1 + max(len(row), len(written) // _CELL_CHARACTERS)
+
+    @cached_property
+    def columns(self) -> dict[str, "Column"]:
+        return columns_of(self.rows)
+
+    @cached_property
+    def envelope(self) -> Envelope | None:
+        return recognise(self.records)
+
+    @property
+    def has_updates(self) -> bool:
+        return bool(self.envelope and self.envelope.corrections)
+
+    @cached_property
+    def prefix(self) -> str:
+        """Of the features' names."""
+        is_wrapped = any(isinstance(record.get(FEATURES), dict) for record in self.records)
+        return f"{self.envelope.features}." if self.envelope else f"{FEATURES}." if is_wrapped else ""
 
     @property
     def names(self) -> Collection[str]:
@@ -53,45 +70,18 @@ class Sample:
         return any(find(record, name) is not None for record in self.records)
 
 
-def read_sample(source: Source, cells: int) -> tuple[Sample, list[Record], Iterator[Record]]:
-    """About so many cells, the records that they came from, and those that follow."""
-    following = itertools.chain.from_iterable(iter(source.read, None))
-    taken, records, rows, weight = [], [], [], 0
-    for record in following:
-        taken.append(record)
-        try:
-            records.append(decode(record.value))
-        except Rejected:
-            weight += 1 + len(record.value or ()) // _CELL_CHARACTERS
-        else:
-            rows.append(flatten(records[-1]))
-            weight += 1 + sum(map(_weight, rows[-1].values()))
-        if weight >= cells:
-            break
-    return Sample(source, records, rows, weight), taken, following
-
-
-def decoded(records: Iterable[Record]) -> Iterator[dict[str, Any]]:
-    for record in records:
-        try:
-            yield decode(record.value)
-        except Rejected:
-            yield {}
-
-
-def flatten(fields: dict[str, Any], prefix: str = "", depth: int = 0) -> Row:
+def flatten(
+    fields: dict[str, Any], is_leaf: Callable[[Any], bool] | None = None, prefix: str = "", depth: int = 0
+) -> Row:
+    """An object is opened, unless `is_leaf` says that it is one value."""
     row: Row = {}
     for key, value in fields.items():
-        if not isinstance(value, dict):
+        if not isinstance(value, dict) or (is_leaf and is_leaf(value)):
             if value is not None and value != "" and key:
                 row[prefix + key] = value
-        elif depth < MAX_DEPTH:
-            row.update(flatten(value, f"{prefix}{key}.", depth + 1))
+        elif depth < MAX_DEPTH and len(prefix) + len(key) <= MAX_NAME_LENGTH:
+            row.update(flatten(value, is_leaf, f"{prefix}{key}.", depth + 1))
     return row
-
-
-def _weight(value: Any) -> int:
-    return 1 + len(str(value)) // _CELL_CHARACTERS if isinstance(value, (str, list)) else 1
 
 
 class Column:
@@ -168,14 +158,3 @@ def seconds_of(value: Any) -> float | None:
         return None if value is None else read_time(value)
     except Rejected:
         return None
-
-
-def missing_field(sample: Sample, name: str, option: str) -> DecibanError:
-    names = sample.names
-    problem = f"{sample.name} has no {'column' if sample.header else 'field'} {name!r}"
-    by_spelling = {other.lower(): other for other in names}
-    inside = [other for other in names if other.startswith(name + ".") or other.endswith("." + name)]
-    if close := inside or [by_spelling[it] for it in difflib.get_close_matches(name.lower(), by_spelling, 1)]:
-        problem += f" (did you mean {close[0]!r}?)"
-    listed = ", ".join(map(repr, itertools.islice(names, _LISTED_NAMES)))
-    return DecibanError(f"{problem}: set {option} to one of {listed}{', ...' * (len(names) > _LISTED_NAMES)}")

@@ -1,0 +1,195 @@
+"""Doubts about how the config reads a sample: mistakes that would otherwise pass without a word."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from deciban.config.schema import Fields
+from deciban.events.limits import MAX_DEPTH, MAX_FEATURES, MAX_NAME_LENGTH
+from deciban.events.numbers import Disguise, disguise, is_wrapper, unreadable_quantities
+from deciban.events.paths import both_spellings, covers, features_path, find, find_all
+from deciban.events.rejects import brief
+from deciban.events.sample import Sample, flatten, seconds_of
+from deciban.events.values import as_text
+
+_MOST_EVENTS = 5_000  # whose values are looked at; a rare field needs more than a common one
+_MOST_VALUES = 1_000  # of a field
+_MAX_TEXT_LENGTH = 64  # of a value that is looked at
+_LIST_ITEMS = 3
+
+_DAY = 86_400
+_DATE_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")  # 20240131, or with a time
+_JSON_START = re.compile(r"""\s*(\[\s*)?\{\s*["']|eyJ[\w+/=-]+$""")  # Python's way too, and in base64
+_SHORT_BASE64 = re.compile(r"([\w+/]{4}){0,2}[\w+/]{2}([\w+/]{2}|[\w+/]=|==)", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])")
+_GROUPED_BY_POINT = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+
+class Doubts:
+    """`decimal` is `input.decimal`. No warning shows a private value."""
+
+    def __init__(self, sample: Sample, fields: Fields, decimal: str | None = None) -> None:
+        self._sample = sample
+        self._fields = fields
+        self._decimal = decimal
+        listed = fields.ignore, fields.categorical, fields.private, fields.entities, fields.times, fields.text
+        roles = filter(None, [fields.id, fields.time, fields.label, fields.due, fields.weight])
+        inside = features_path(fields) + "."
+        self._settled = both_spellings(chain(*listed), fields) | {it.removeprefix(inside) for it in roles}
+        self._parents = {name[:at] for name in self._settled for at, it in enumerate(name) if it == "."}
+        self._numbers = both_spellings(fields.numbers, fields)
+        self._values: dict[str, list[Any]] = {}
+        for record in sample.records[:_MOST_EVENTS]:
+            for name, value in islice(self._leaves(self._features(record), "", 0), MAX_FEATURES):
+                if name in self._values or len(self._values) < MAX_FEATURES:
+                    values = self._values.setdefault(name, [])
+                    if len(values) < _MOST_VALUES:
+                        values.append(value[:_MAX_TEXT_LENGTH] if isinstance(value, str) else value)
+
+    def warnings(self, labels: Iterable[dict[str, Any]] = ()) -> list[str]:
+        """`labels` came apart from the events, and a field that the config names may be theirs."""
+        events = self._sample.records
+        return [*self._about_names([*events, *labels]), *self.about_values()] if events else []
+
+    def about_values(self) -> Iterator[str]:
+        fields, envelope = self._fields, self._sample.envelope
+        if envelope is not None and fields.features is None:
+            yield (
+                f"the records look like {envelope.name}, all of which is learned from: "
+                f"set fields.features to {envelope.features}, or let `deciban init` write the config"
+            )
+        private = both_spellings(fields.private, fields)
+        for name in dict.fromkeys([fields.time, *filter(None, [fields.due]), *fields.times]):
+            if not covers(private, name):
+                yield from _about_times(name, [find(it, name) for it in self._sample.records[:_MOST_EVENTS]])
+        disguised = self.disguised()
+        quoted = {name: it for name, it in disguised.items() if any(map(_is_text, self._values[name]))}
+        if quoted:
+            yield (
+                f"numbers in text or in lists are learned as categories, in {brief(list(quoted))} (such as "
+                f"{brief(next(iter(quoted.values())).example)}): list them in fields.numbers, "
+                "or if they are categories, in fields.categorical"
+            )
+        for name, values in self._values.items():
+            texts = [value for value in values if isinstance(value, str)]
+            if covers(self._numbers, name):
+                yield from self._about_marks(name, texts)
+            elif 2 * len(texts) > len(values) and name not in disguised:
+                yield from _about_texts(name, texts)
+
+    def disguised(self) -> dict[str, Disguise]:
+        """The features that belong in `fields.numbers`, and are not there."""
+        unlisted = {name: it for name, it in self._values.items() if not covers(self._numbers, name)}
+        return {name: found for name, values in unlisted.items() if (found := disguise(values, name))}
+
+    def _about_names(self, records: list[dict[str, Any]]) -> Iterator[str]:
+        for key, name in _named(self._fields):
+            spellings = both_spellings([name], self._fields)
+            if not any(_has(record, spelling) for record in records for spelling in spellings):
+                yield (
+                    f"fields.{key} names {name!r}, which none of the first {len(self._sample.records):,} "
+                    "events has: check its spelling and its path"
+                )
+
+    def _about_marks(self, name: str, texts: list[str]) -> Iterator[str]:
+        doubtful = next(filter(_GROUPED_BY_POINT.fullmatch, texts), None)
+        if doubtful and self._decimal is None and any(map(_DECIMAL_COMMA.search, texts)):
+            yield (
+                f"{brief(name)} has decimal commas, yet {doubtful!r} is read as a fraction: "
+                "set input.decimal to ','"
+            )
+
+    def _features(self, event: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(self._fields.features, tuple):
+            return {path: find_all(event, path) for path in self._fields.features}
+        inner = find_all(event, features_path(self._fields))
+        return inner if isinstance(inner, dict) else {} if self._fields.features else event
+
+    def _leaves(self, fields: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+        """The features that the config leaves to be read as they are written."""
+        for name, value in flatten(fields, _is_one_number, prefix, depth).items():
+            if len(name) > MAX_NAME_LENGTH or covers(self._settled, name):
+                continue
+            if isinstance(value, list):
+                for item in value[:_LIST_ITEMS]:
+                    if isinstance(item, dict) and depth < MAX_DEPTH:
+                        yield from self._leaves(item, name + ".", depth + 1)
+                    elif type(item) is float and not item.is_integer():  # a token, like any other item
+                        yield name, repr(item)
+            elif not (isinstance(value, dict) and name in self._parents):  # a part of that may be private
+                yield name, value
+
+
+def _is_one_number(value: dict[str, Any]) -> bool:
+    """An amount beside its currency is two features."""
+    return is_wrapper(value) and (len(value) == 1 or "scale" in value or "nanos" in value)
+
+
+def _has(fields: dict[str, Any], path: str) -> bool:
+    """A path may lead through a list of objects."""
+    if find_all(fields, path) is not None:
+        return True
+    for dot in re.finditer(r"\.", path):
+        items, rest = find(fields, path[: dot.start()]), path[dot.end() :]
+        if isinstance(items, list) and any(
+            isinstance(it, dict) and _has(it, rest) for it in items[:_LIST_ITEMS]
+        ):
+            return True
+    return False
+
+
+def _is_text(value: Any) -> bool:
+    return any(map(_is_text, flatten(value).values())) if isinstance(value, dict) else isinstance(value, str)
+
+
+def _about_times(name: str, values: list[Any]) -> Iterator[str]:
+    times = [(seconds, as_text(it)) for it in values if (seconds := seconds_of(it)) is not None]
+    if times and all(0 <= seconds < _DAY for seconds, _ in times):
+        span, guess = "on 1970-01-01", "counts days"
+    elif times and all(_DATE_AS_NUMBER.fullmatch(written) for _, written in times):
+        span, guess = f"in {time.gmtime(times[0][0]).tm_year}", "is a date"
+    else:
+        return
+    yield (
+        f"all times in {name!r} fall {span}: it holds {times[0][1]}, read as a Unix time; "
+        f"if that {guess}, write it as ISO 8601 or a Unix time"
+    )
+
+
+def _about_texts(name: str, texts: list[str]) -> Iterator[str]:
+    if 2 * sum(bool(_JSON_START.match(text)) for text in texts) > len(texts):
+        yield (
+            f"{brief(name)} holds JSON as text, so each whole text is one category: "
+            "write it as an object, or list it in fields.ignore"
+        )
+    elif (
+        all(map(_SHORT_BASE64.fullmatch, texts)) and re.search("[=+]", "".join(texts)) and len(set(texts)) > 2
+    ):
+        yield (
+            f"{brief(name)} looks like decimals in Kafka Connect's base64 format, such as {texts[0]!r}, "
+            "which are learned as categories: set decimal.format=NUMERIC on Connect's JSON converter, "
+            "or decimal.handling.mode=double in Debezium"
+        )
+    elif unreadable_quantities(texts, name):
+        yield (
+            f"{brief(name)} looks like quantities, such as {brief(texts[0])}, but is learned as categories: "
+            "write plain numbers in one unit, or if they are categories, list it in fields.categorical"
+        )
+
+
+def _named(fields: Fields) -> list[tuple[str, str]]:
+    """Each key of the config and a field that it names. Not the label, which may come much later."""
+    usual = Fields()
+    listed = {
+        "features": (fields.features,) if isinstance(fields.features, str) else fields.features or (),
+        "id": () if fields.id == usual.id else (fields.id,),
+        "time": () if fields.time == usual.time else (fields.time,),
+    }
+    for key in ("ignore", "categorical", "private", "entities", "times", "text", "numbers"):
+        listed[key] = getattr(fields, key)
+    for key in ("due", "weight"):
+        listed[key] = tuple(filter(None, [getattr(fields, key)]))
+    in_the_key = fields.id if fields.id_from_key else None
+    return [(key, name) for key, names in listed.items() for name in names if name != in_the_key]

@@ -68,16 +68,17 @@ def run(config, rows):
     engine, watch, batches, watching, scoring = Engine(config), Watch(), [], 0.0, 0.0
     engine.start()
     engine.assign(0, 1)
+    learner = engine.scorer.state.learner
     for first in range(0, len(rows), BATCH):
         records = [Record(msgspec.json.encode(row), first) for row in rows[first : first + BATCH]]
         started = time.process_time()
         engine.decode(records)
         _, results = engine.process(Batch(records))
         scored = time.process_time()
-        watch.observe(results.watched, results.decisions, engine.learner)
+        watch.observe(results.watched, results.decisions, learner)
         scoring, watching = scoring + scored - started, watching + time.process_time() - scored
-        counts = {name: getattr(engine.learner, name) for name in ("labels", "positives", "negatives")}
-        model = SimpleNamespace(**counts, summaries=engine.learner.summaries().copy)
+        counts = {name: getattr(learner, name) for name in ("labels", "positives", "negatives")}
+        model = SimpleNamespace(**counts, summaries=learner.summaries().copy)
         batches.append((results.watched, model))
     return batches, watching / scoring
 

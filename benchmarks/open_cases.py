@@ -51,7 +51,7 @@ def feed(engine: Engine, values: Iterator[dict[str, Any]]) -> float:
 
 def probe(engine: Engine, source: Iterator[dict[str, Any]], rows: list[dict[str, Any]]) -> None:
     """Open some more cases, and label them."""
-    held = engine.open_cases
+    held = engine.scorer.state.open_cases
     opened = list(islice(source, PROBE))
     opening = feed(engine, iter(opened))
     labels = ({"id": event["id"], "label": row["label"]} for event, row in zip(opened, cycle(rows)))
@@ -61,10 +61,10 @@ def probe(engine: Engine, source: Iterator[dict[str, Any]], rows: list[dict[str,
 
 
 def restore(engine: Engine) -> None:
-    held = engine.open_cases
+    held = engine.scorer.state.open_cases
     with tempfile.TemporaryFile() as file:
         started = time.process_time()
-        sizes = [file.write(part) for part in CasesStore(engine.partitions[0]).snapshot()]
+        sizes = [file.write(part) for part in CasesStore(engine.scorer.state.partitions[0]).snapshot()]
         print(f"snapshot: {sum(sizes) / 1e6:.0f} MB in {time.process_time() - started:.1f} CPU seconds")
         engine.revoke(0)
         file.seek(0)
@@ -73,8 +73,8 @@ def restore(engine: Engine) -> None:
         engine.assign(0, 1)
         feed(engine, iter([{"id": "one more", "features": {}}]))
         print(f"restore, to the first score: {time.process_time() - started:.1f} CPU seconds")
-    if engine.open_cases != held + 1:
-        sys.exit(f"{engine.open_cases - 1:,} of {held:,} cases were restored")
+    if engine.scorer.state.open_cases != held + 1:
+        sys.exit(f"{engine.scorer.state.open_cases - 1:,} of {held:,} cases were restored")
 
 
 def main() -> None:
@@ -92,7 +92,7 @@ def main() -> None:
     source = events(rows)
     print(f"{'open cases':>12}{'event, µs':>12}{'label, µs':>12}{'process, MB':>12}")
     for size in args.cases // 100, args.cases // 10, args.cases:
-        feed(engine, islice(source, size - engine.open_cases))
+        feed(engine, islice(source, size - engine.scorer.state.open_cases))
         probe(engine, source, rows)
     restore(engine)
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6:.0f} MB")

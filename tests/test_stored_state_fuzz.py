@@ -110,7 +110,7 @@ def restore_and_use(whole, kind, store, seed):
     daemon.restart()
     for record in daemon.send(*traffic(range(110, 180))):
         assert 0 < record["probability"] < 1
-    list(daemon.engine.learner.weights())
+    list(daemon.state.learner.weights())
     daemon.snapshot()
 
 
@@ -127,7 +127,7 @@ def test_a_damaged_store(whole, kind, store):
 
 
 def test_a_damaged_model_file(whole):
-    sealed, refused = model_file.dump(whole.engine.model_file()), 0
+    sealed, refused = model_file.dump(whole.state.model_file()), 0
     for seed in range(TRIALS):
         try:
             learner = model_file.load(damaged(sealed, random.Random(seed))).learner

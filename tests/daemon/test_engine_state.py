@@ -66,11 +66,11 @@ def test_a_shorter_window_and_a_lower_cap_apply_to_new_cases_after_a_restart():
     after.changelogs = before.changelogs
     after.restart()
     after.send(*[{"id": number, "time": 1, "a": 1} for number in range(100, 150)])
-    held = after.engine.open_cases
+    held = after.state.open_cases
     after.pass_time(20)
-    assert 0 < after.engine.open_cases < held <= 50
+    assert 0 < after.state.open_cases < held <= 50
     after.pass_time(1001)
-    assert after.engine.open_cases == 0
+    assert after.state.open_cases == 0
 
 
 def test_damaged_or_misplaced_state_is_refused():
@@ -97,7 +97,7 @@ def test_state_of_another_model_is_refused_but_can_be_inspected():
         other.engine.shared["model"].restore(stored)
     inspector = Engine(other.config, check_fit=False)
     inspector.shared["model"].restore(stored)
-    assert inspector.learner.settings.decorrelate is False
+    assert inspector.scorer.state.learner.settings.decorrelate is False
 
 
 def test_named_pairs_fit_their_own_state():

@@ -26,9 +26,9 @@ def test_a_daemon_goes_on_from_stored_state_of_format_1():
     daemon.snapshots = {("model", None): read("model.bin")}
     daemon.changelogs = {("model", None): read("lessons-*"), ("cases", 0): read("cases-*")}
     daemon.restart()
-    engine = daemon.engine
-    assert (engine.learner.positives, engine.learner.negatives, engine.open_cases) == (3, 9, 4)
-    assert (engine.partitions[0].watermark.now, engine.sampled_share) == (210, 15 / 16)
+    state = daemon.state
+    assert (state.learner.positives, state.learner.negatives, state.open_cases) == (3, 9, 4)
+    assert (state.partitions[0].watermark.now, state.sampled_share) == (210, 15 / 16)
 
     assert daemon.send(event("clicked", 100), {"id": "silent", "label": True}) == []
     assert daemon.send({"id": "stray", "label": True, "why": "lost"}) == []  # shaped like a label
@@ -39,6 +39,6 @@ def test_a_daemon_goes_on_from_stored_state_of_format_1():
     assert daemon.answers == [False, True, True]
     assert daemon.causes == ["late_label", "unmatched_label", "unmatched_label"]
 
-    [card] = engine.learner.weights("card")  # the same hash before and after
+    [card] = state.learner.weights("card")  # the same hash before and after
     assert (card.positives, card.negatives) == (5, 10)
     assert CARD not in card.value

@@ -40,7 +40,7 @@ def test_the_compacted_topic_follows_a_large_model_through_its_evictions():
         assert len(sent) <= ROWS_PER_COMMIT
         topic.update(sent)
     assert None in topic.values()
-    weights = {(weight.feature, weight.value): weight.log_odds for weight in daemon.engine.learner.weights()}
+    weights = {(weight.feature, weight.value): weight.log_odds for weight in daemon.state.learner.weights()}
     assert {key: row["log_odds"] for key, row in topic.items() if row} == pytest.approx(weights, abs=0.001)
 
 

@@ -39,8 +39,8 @@ def scored(tmp_path):
     def scored(records, sections):
         source, output = write_lines(tmp_path / "in.jsonl", records), tmp_path / "out.jsonl"
         files = {"input": {"file": str(source)}, "output": {"file": str(output)}}
-        engine = run(load_config(None, files | sections))
-        return [json.loads(line) | {"time": None} for line in output.read_text().splitlines()], engine
+        scorer = run(load_config(None, files | sections))
+        return [json.loads(line) | {"time": None} for line in output.read_text().splitlines()], scorer
 
     return scored
 
@@ -64,10 +64,10 @@ def test_a_row_that_is_updated_to_true_is_learned_as_a_yes(scored):
     for row in ROWS:
         records.append(inserted := debezium(row | {"label": False}))
         records += [debezium(row, inserted["after"])] * row["label"]
-    scores, engine = scored(records, documented("Debezium"))
+    scores, scorer = scored(records, documented("Debezium"))
     yeses = [row["id"] for row in ROWS if row["label"]]
     assert [score["id"] for score in scores if score["kind"] == "correction"] == yeses
-    learned = [row for row in engine.learner.weights() if row.feature == "city"]
+    learned = [row for row in scorer.state.learner.weights() if row.feature == "city"]
     assert sum(row.positives for row in learned) == pytest.approx(len(yeses), rel=0.05)
 
 

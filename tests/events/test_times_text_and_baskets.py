@@ -75,7 +75,7 @@ def test_a_private_address_is_known_by_its_domain_and_has_a_history_without_bein
     daemon = Daemon(stored=True, fields=fields)
     addresses = ["ann@shop.example", "ann@shop.example", "bob@shop.example"]
     daemon.send(*[{"id": n, "time": n, "email": address} for n, address in enumerate(addresses)])
-    first, again, other = (daemon.engine.partitions[0].cases.entry(str(n)).features for n in range(3))
+    first, again, other = (daemon.state.partitions[0].cases.entry(str(n)).features for n in range(3))
     assert first["email:tokens"] == other["email:tokens"] != []
     assert [each["email:count_6h"] for each in (first, again, other)] == [0, 1, 0]
     changes = [change for changelog in daemon.changelogs.values() for change in changelog]

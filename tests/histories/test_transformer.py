@@ -26,7 +26,7 @@ def test_it_gives_the_daemon_s_features():
         if "label" in record:
             transformer.learn_one(events[record["id"]], record["label"])
         else:
-            case = daemon.engine.partitions[0].cases.entry(record["id"])
+            case = daemon.state.partitions[0].cases.entry(record["id"])
             assert transformer.transform_one(record) == case.features
 
 

@@ -74,6 +74,10 @@ class Daemon:
                 self.changelogs[name, None].append(data)
 
     @property
+    def state(self):
+        return self.engine.scorer.state
+
+    @property
     def scores(self):
         return [json.loads(value) for _, _, value in self.raw_scores]
 
@@ -87,7 +91,7 @@ class Daemon:
 
     @property
     def learned(self):
-        return self.engine.learner.labels
+        return self.state.learner.labels
 
     def _assign(self):
         self.stores = {(name, None): store for name, store in self.engine.shared.items()}

@@ -78,8 +78,8 @@ def test_a_late_label_repeats_the_last_score_and_is_judged_by_it(from_labels):
     )
     assert {name: outcome[name] for name in LAST_SCORE} == {name: last[name] for name in LAST_SCORE}
     assert (outcome["kind"], outcome["label"], outcome["model_version"]) == ("outcome", True, 320)
-    assert outcome["revised_probability"] == daemon.engine.preview({"a": True, "b": True}).probability
-    assert (daemon.probabilities[-1], daemon.learned, daemon.engine.open_cases) == (
+    assert outcome["revised_probability"] == daemon.engine.scorer.peek({"a": True, "b": True}).probability
+    assert (daemon.probabilities[-1], daemon.learned, daemon.state.open_cases) == (
         last["probability"],
         321,
         0,
@@ -93,7 +93,7 @@ def test_the_fields_of_a_label_never_become_features():
     daemon.send({"id": 3, "label": True, "reason": "lost"})  # early, but shaped like the first label
     daemon.send({"id": 2, "a": 2}, {"id": 3, "a": 3}, {"id": 4, "a": 4, "label": False})
     assert daemon.learned == 4
-    assert {weight.feature for weight in daemon.engine.learner.weights()} == {"a"}
+    assert {weight.feature for weight in daemon.state.learner.weights()} == {"a"}
 
 
 def test_an_event_resent_with_its_label_and_other_optional_fields_is_no_pattern_for_labels():
@@ -136,7 +136,7 @@ def test_a_waiting_label_is_neither_doubled_nor_overturned():
     daemon.send(
         {"id": 1, "label": 1}, {"id": 1, "label": 1}, {"id": 1, "label": 0}, {"id": 1, "a": 1, "label": 1}
     )
-    assert (daemon.answers, daemon.causes, daemon.engine.open_cases) == ([True], ["contradicting_label"], 0)
+    assert (daemon.answers, daemon.causes, daemon.state.open_cases) == ([True], ["contradicting_label"], 0)
 
 
 def test_a_closed_id_is_forgotten_after_a_window():
@@ -182,7 +182,7 @@ def test_a_record_on_the_labels_topic_without_a_label(implied, answers, causes):
 def test_a_preview_learns_nothing_and_opens_no_case():
     daemon = trained()
     model = daemon.model_snapshot()
-    answer = daemon.engine.preview({"id": 1, "a": True, "label": True})
-    assert (daemon.model_snapshot(), daemon.engine.open_cases) == (model, 0)
+    answer = daemon.engine.scorer.peek({"id": 1, "a": True, "label": True})
+    assert (daemon.model_snapshot(), daemon.state.open_cases) == (model, 0)
     [record] = daemon.send({"id": 1, "a": True})
     assert msgspec.to_builtins(answer) == record

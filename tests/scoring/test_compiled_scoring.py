@@ -13,9 +13,9 @@ import deciban_connectors
 from deciban.model import COMPILED
 
 SCRIPT = """
-from deciban.scoring import scorer
+from deciban.scoring import batch
 from tests.scoring.harness import Daemon, untidy_stream
-print(scorer.__file__.endswith(".py"))
+print(batch.__file__.endswith(".py"))
 for on_expiry, max_open in ("drop", 10_000), ("negative", 40):
     daemon = Daemon(stored=True, labels={"window": 60, "on_expiry": on_expiry, "max_open": max_open})
     daemon.send(*untidy_stream(0))

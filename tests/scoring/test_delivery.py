@@ -94,11 +94,11 @@ def test_outcomes_are_published_at_once_and_lessons_follow_in_event_order():
     daemon.send(*[{"id": number, "a": 1} for number in range(100)])
     outcomes = daemon.send(*[{"id": number, "label": True} for number in range(9, 100, 10)])
     assert ([record["kind"] for record in outcomes], daemon.learned) == (["outcome"] * 10, 0)
-    assert daemon.engine.gauges()["held_lessons"] == 10
+    assert daemon.state.gauges()["held_lessons"] == 10
     daemon.restart()
     daemon.send(*[{"id": number, "label": False} for number in range(100) if number % 10 != 9])
     assert daemon.answers == ([False] * 9 + [True]) * 10
-    assert (daemon.engine.open_cases, daemon.engine.gauges()["held_lessons"]) == (0, 0)
+    assert (daemon.state.open_cases, daemon.state.gauges()["held_lessons"]) == (0, 0)
 
 
 @pytest.mark.parametrize(("stored", "learned"), [(False, 2), (True, 1)])

@@ -48,7 +48,7 @@ def known(daemon):
 def test_a_confirmed_yes_acts_at_once_and_is_said_in_words(on_expiry):
     daemon = trained(on_expiry)
     daemon.send(*[payment(number) for number in range(3)])
-    before = daemon.engine.preview(payment(9)).probability
+    before = daemon.engine.scorer.peek(payment(9)).probability
     daemon.send(*[{"id": number, "label": True} for number in range(3)])
     [record] = daemon.send(payment(9))
     assert before < 0.5 < record["probability"]
@@ -62,7 +62,7 @@ def test_revisions_resent_events_rejects_and_previews_are_not_counted():
     untidy.send(
         payment(1), payment(1), payment(2, label="maybe"), *[{"id": 1, "label": False}] * 2, payment(1)
     )
-    untidy.engine.preview(payment(3))
+    untidy.engine.scorer.peek(payment(3))
     assert known(untidy) == known(once) != known(Daemon(**SECTIONS))
 
 

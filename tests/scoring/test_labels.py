@@ -29,7 +29,7 @@ def test_a_void_label_closes_its_case_and_teaches_nothing(records, corrections, 
     daemon.pass_time(0)
     assert kinds(daemon.send(*records, {"id": 1, "a": 2}, {"id": 1, "label": "blocked"})) == ["score"]
     assert daemon.pass_time(150) == []
-    assert (daemon.learned, daemon.engine.open_cases, daemon.rejects) == (0, 0, [])
+    assert (daemon.learned, daemon.state.open_cases, daemon.rejects) == (0, 0, [])
     assert (daemon.counts["void_labels"], daemon.counts["expired"]) == (1, 0)
 
 
@@ -92,7 +92,7 @@ def test_weights_count_as_in_the_estimator_and_are_no_feature():
         ways = [on_event | on_label], [on_event, on_label], [{"id": number, **x}, on_label | {"w": weight}]
         daemon.send(*ways[number % 3])
     daemon.restart()
-    assert list(daemon.engine.learner.weights()) == model.weights()
+    assert list(daemon.state.learner.weights()) == model.weights()
 
 
 @pytest.mark.parametrize("weight", [-1, "heavy", True, [2], 1e300])
@@ -126,9 +126,9 @@ def test_a_case_that_is_past_due_still_takes_a_label_within_the_window():
     daemon = booked("drop", 1030)
     daemon.pass_time(1099)
     daemon.send({"id": 0, "label": False})
-    assert (daemon.answers, daemon.engine.open_cases) == ([True, False], 1)
+    assert (daemon.answers, daemon.state.open_cases) == ([True, False], 1)
     daemon.pass_time(1100)
-    assert daemon.engine.open_cases == 0
+    assert daemon.state.open_cases == 0
 
 
 @pytest.mark.parametrize("due", [None, "soon", 0, "2098-01-01", "9999-12-31"])

@@ -67,7 +67,7 @@ def test_the_hash_depends_on_the_key_and_state_refuses_another():
     values = []
     for daemon in first, second:
         daemon.send({"card": CARD, "label": 1})
-        values += [weight.value for weight in daemon.engine.learner.weights()]
+        values += [weight.value for weight in daemon.state.learner.weights()]
     assert len(set(values)) == 2
     with pytest.raises(StoredDataError, match=r"another fields\.private_key"):
         second.engine.shared["model"].restore(first.model_snapshot())

@@ -57,7 +57,7 @@ def test_a_bad_record_touches_nothing(cause, value):
     assert "\n" not in reject["message"]
     assert len(daemon.raw_rejects[0][2]) < KAFKA_LIMIT
     assert daemon.model_snapshot() == model
-    assert daemon.engine.open_cases == 0
+    assert daemon.state.open_cases == 0
 
 
 def test_records_at_the_limits_are_scored():

@@ -54,7 +54,7 @@ def test_learning_goes_on_among_placeholder_dates(run):
     ]
     daemon = week_long()
     daemon.send(*events(times))
-    assert 7 * 24 <= daemon.engine.open_cases <= 7 * 24 + 5
+    assert 7 * 24 <= daemon.state.open_cases <= 7 * 24 + 5
     assert daemon.counts["time_jumps"] == (0 if run < 200 else 2)
 
 
@@ -80,7 +80,7 @@ def test_a_few_hundred_records_bear_out_a_real_gap_and_keep_their_own_cases(capl
     daemon = week_long()
     daemon.send(*events(range(NOW, NOW + 500), start=300))
     daemon.send(*events(range(NOW + 30 * DAY, NOW + 30 * DAY + 300)))
-    Advisor(daemon.config).note(daemon.last_results, daemon.engine, 0.0)
+    Advisor(daemon.config).note(daemon.last_results, daemon.state, 0.0)
     assert (daemon.counts["expired"], daemon.counts["time_jumps"]) == (500, 1)
     assert "jumped from 2023-11-14T22:21:37Z to 2023-12-14T22:16:37Z" in caplog.text
     assert "200 records have a wild time, such as 2023-12-14" in caplog.text
@@ -105,7 +105,7 @@ def test_a_wild_start_does_not_spread_to_an_idle_partition():
 def test_days_without_hours_expire_on_time():
     daemon = week_long()
     daemon.send(*events([NOW + number // 40 * DAY for number in range(4000)]))
-    assert 7 * 40 <= daemon.engine.open_cases <= 9 * 40
+    assert 7 * 40 <= daemon.state.open_cases <= 9 * 40
 
 
 @pytest.mark.parametrize("gap", [DAY / 4, 3 * DAY])
@@ -115,7 +115,7 @@ def test_a_stream_that_thins_out_is_soon_followed(gap, seed):
     sparse = list(accumulate((rng.expovariate(1 / gap) for _ in range(80)), initial=NOW + 500))
     daemon = week_long()
     daemon.send(*events([*range(NOW, NOW + 500), *sparse]))
-    assert daemon.engine.partitions[0].watermark.now == sparse[-3]
+    assert daemon.state.partitions[0].watermark.now == sparse[-3]
 
 
 @pytest.mark.parametrize("seed", range(5))

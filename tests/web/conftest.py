@@ -37,10 +37,11 @@ def daemon(tmp_path_factory, history):
 
 @pytest.fixture
 def server():
-    """A server in this process: its `client`, and an `engine`, a `monitor` and a `status` to steer."""
+    """A server in this process: its `client`, and a `state`, a `monitor` and a `status` to steer."""
     config = load_config(None, {"input": {"file": "-"}, "http": {"port": 0}})
-    held = SimpleNamespace(engine=Engine(config), monitor=Monitor(), status=Status(ready=True))
-    with serving(config.http, held.engine, held.monitor, lambda: held.status) as url:
+    scorer = Engine(config).scorer
+    held = SimpleNamespace(state=scorer.state, monitor=Monitor(), status=Status(ready=True))
+    with serving(config.http, scorer, held.monitor, lambda: held.status) as url:
         held.client = Client(url)
         yield held
 

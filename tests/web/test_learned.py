@@ -11,7 +11,7 @@ def values(detail, part="values"):
 
 def test_a_number_is_a_curve_and_its_other_values_are_not(server):
     for n in range(90):
-        server.engine.learner.learn({"size": [n % 2, "none", [7, "big"]][n % 3]}, n % 2 == 0)
+        server.state.learner.learn({"size": [n % 2, "none", [7, "big"]][n % 3]}, n % 2 == 0)
     detail = server.client.get("/page/feature?feature=size&kind=number").json
     assert values(detail, "curve") == [0, 1]
     assert set(values(detail)) == {"none", 7, "big"}
@@ -26,7 +26,7 @@ def test_small_risky_merchants_come_before_busy_ordinary_ones_and_before_flukes(
             merchant, rate = f"seen once {n}", 0.01
         else:
             merchant, rate = f"shop {draw.randrange(100)}", 0.004
-        server.engine.learner.learn({"merchant": merchant}, draw.random() < rate)
+        server.state.learner.learn({"merchant": merchant}, draw.random() < rate)
     detail = server.client.get("/page/feature?feature=merchant").json
     toward_yes = [value for value, _, _, log_odds in detail["values"] if log_odds > 0]
     assert set(toward_yes[:20]) == {f"risky {n}" for n in range(20)}
@@ -35,7 +35,7 @@ def test_small_risky_merchants_come_before_busy_ordinary_ones_and_before_flukes(
 
 def test_search_reaches_every_feature_and_value(server):
     for n in range(30_000):
-        server.engine.learner.learn({"user": f"User {n}", f"f{n % 200}": n % 2}, n % 2 == 0)
+        server.state.learner.learn({"user": f"User {n}", f"f{n % 200}": n % 2}, n % 2 == 0)
     detail = server.client.get("/page/feature?feature=user&search=uSER%2029999").json
     assert (values(detail), detail["matches"], detail["value_count"]) == (["User 29999"], 1, 30_000)
     assert len(server.client.get("/page/features").json["features"]) == FEATURES_SHOWN
@@ -46,7 +46,7 @@ def test_search_reaches_every_feature_and_value(server):
 
 def test_a_derived_number_says_what_its_values_mean(server):
     for n in range(90):
-        server.engine.learner.learn({"card:since_last": [180.0, 7200.0][n % 2]}, n % 2 == 0)
+        server.state.learner.learn({"card:since_last": [180.0, 7200.0][n % 2]}, n % 2 == 0)
     detail = server.client.get("/page/feature?feature=card:since_last&kind=number").json
     assert [row[-1] for row in detail["curve"]] == [
         "this card was last seen 3 minutes ago",

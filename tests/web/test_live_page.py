@@ -101,7 +101,7 @@ def test_the_keyboard_keeps_its_place_and_can_pause_the_scores(page, start):
 
 def test_after_a_restart_it_does_not_say_that_nothing_was_learned(page, server):
     for event in payments(150):
-        server.engine.learner.learn(event["features"], event["label"])
+        server.state.learner.learn(event["features"], event["label"])
     page.goto(server.client.url)
     expect(page.locator("#loss")).to_contain_text("has learned 150 labels")
     assert "labels yet" not in page.inner_text("main")

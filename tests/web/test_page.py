@@ -111,7 +111,7 @@ def show(request, page, server, report):
             page.goto(report({**features, "label": label} for features, label in examples))
         else:
             for features, label in examples:
-                server.engine.learner.learn(features, label)
+                server.state.learner.learn(features, label)
             page.goto(server.client.url)
 
     return show

@@ -71,7 +71,7 @@ def test_a_slow_head_is_cut_off(server, connect, monkeypatch):
 
 def test_a_model_in_mid_update_is_not_read_but_health_and_metrics_answer(server, monkeypatch):
     monkeypatch.setattr(turns, "WAIT_SECONDS", 0.1)
-    with server.engine.lock:
+    with server.state.lock:
         for answer in server.client.score({"a": 1}), server.client.get("/v1/weights"):
             assert (answer.status, answer.headers["Retry-After"]) == (503, "1")
         for path in "/healthz", "/readyz", "/metrics", "/page/overview":
@@ -82,7 +82,7 @@ def test_a_model_in_mid_update_is_not_read_but_health_and_metrics_answer(server,
 def test_past_a_short_queue_requests_are_turned_away(server, monkeypatch):
     monkeypatch.setattr(turns, "MAX_WAITING", 2)
     monkeypatch.setattr(turns, "WAIT_SECONDS", DEADLINE)
-    with ThreadPoolExecutor(3) as pool, server.engine.lock:
+    with ThreadPoolExecutor(3) as pool, server.state.lock:
         requests = [pool.submit(server.client.score, {"a": 1}) for _ in range(3)]
         assert "already waiting" in next(as_completed(requests)).result().json["error"]
     assert sorted(request.result().status for request in requests) == [200, 200, 503]

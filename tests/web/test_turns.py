@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 
-from deciban.daemon.lock import ModelLock
+from deciban.scoring.lock import ModelLock
 from deciban.web.turns import Turns
 from tests.broker.cluster import DEADLINE
 

@@ -58,7 +58,7 @@ def test_a_page_can_be_asked_for_again(daemon):
 
 
 def test_cursors_are_few_and_expire(server, monkeypatch):
-    server.engine.learner.learn({"a": "x", "b": "y"}, True)
+    server.state.learner.learn({"a": "x", "b": "y"}, True)
 
     def open_cursor():
         return f"/v1/weights?cursor={server.client.get('/v1/weights?limit=1').json['next']}"

@@ -83,7 +83,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     evaluation = evaluate(args.file, plan)
     if args.report:
         write_report(
-            args.report, summary.as_report(evaluation, Path(args.file).name), evaluation.engine.learner
+            args.report, summary.as_report(evaluation, Path(args.file).name), evaluation.scorer.state.learner
         )
     asked = summary.answers(evaluation, args.budget, args.precision)
     print(summary.as_json(evaluation, asked) if args.json else summary.as_table(evaluation, asked))

@@ -32,7 +32,7 @@ def add_parser(subparsers: Any) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     from deciban.config import load_config
-    from deciban.daemon.fit import foreseen
+    from deciban.daemon.initial_model import foreseen
     from deciban.daemon.run import run
 
     overrides = {

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from deciban.config.schema import Config
-from deciban.daemon.engine import Engine
 from deciban.scoring.results import Results
+from deciban.scoring.state.worker import State
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Advisor:
         self._given: set[str] = set()
         self._since: float | None = None
 
-    def note(self, results: Results, engine: Engine, now: float) -> None:
+    def note(self, results: Results, state: State, now: float) -> None:
         if self._since is None or now - self._since >= REPEAT_SECONDS:
             self._counts.clear()
             self._given.clear()
@@ -38,23 +38,23 @@ class Advisor:
         self._counts.update(results.causes, ended_waits=results.ended_waits)
         self._yeses += results.yeses
         self._noes += results.noes
-        for topic, warning in (*_of_times(results), *self._of_room(engine), *self._of_labels(engine)):
+        for topic, warning in (*_of_times(results), *self._of_room(state), *self._of_labels(state)):
             if topic not in self._given:
                 self._given.add(topic)
                 log.warning("%s", warning)
 
-    def _of_room(self, engine: Engine) -> Iterator[tuple[str, str]]:
-        counts, labels, room = self._counts, self._config.labels, engine.room
+    def _of_room(self, state: State) -> Iterator[tuple[str, str]]:
+        counts, labels, room = self._counts, self._config.labels, state.room
         if not (counts["unsampled_events"] or counts["unsampled_labels"] or counts["evicted_cases"]):
             return
-        share = engine.sampled_share
+        share = state.sampled_share
         entries, size = room.entries / room.max_entries, room.size / room.max_size
         passed = f"max_open ({labels.max_open:,})"
         if size > entries:
             passed = f"max_open_bytes ({labels.max_open_bytes:,})"
         kept = f"cases are kept for a sample of ids, {share:.0%} for now"
         yield "sampling", f"past labels.{passed}: every event is still scored, but {kept}"
-        if counts["unsampled_yeses"] and engine.learner.positives < _FEW_YESES:
+        if counts["unsampled_yeses"] and state.learner.positives < _FEW_YESES:
             needs = {"max_open": labels.max_open * entries, "max_open_bytes": labels.max_open_bytes * size}
             enough = [
                 f"labels.{key}: {_rounded_up(_HEADROOM * need / share)}"
@@ -65,11 +65,11 @@ class Advisor:
                 yield (
                     f"few yeses {math.floor(math.log2(share))}",
                     f"few yeses are kept: {counts['unsampled_yeses']:,} were sampled away, and "
-                    f"{engine.learner.positives:,.0f} are learned; "
+                    f"{state.learner.positives:,.0f} are learned; "
                     f"{' and '.join(enough)} would keep them all",
                 )
 
-    def _of_labels(self, engine: Engine) -> Iterator[tuple[str, str]]:
+    def _of_labels(self, state: State) -> Iterator[tuple[str, str]]:
         counts = self._counts
         # A label is rejected only a window later, which may be a week. Those that wait show it at once.
         lost = max(counts["unmatched_label"], counts["early_labels"] - counts["ended_waits"])
@@ -88,7 +88,7 @@ class Advisor:
                 f"all {self._noes:,} labels so far are no: check that the yeses arrive, and fields.positive",
             )
         silence_is_no = self._config.labels.on_expiry == "negative"
-        if self._yeses >= _ENOUGH and not self._noes and not (silence_is_no and engine.open_cases):
+        if self._yeses >= _ENOUGH and not self._noes and not (silence_is_no and state.open_cases):
             way_out = "if no label means no, set labels.on_expiry to negative; else check fields.negative"
             yield "one class", f"all {self._yeses:,} labels so far are yes: {way_out}"
 

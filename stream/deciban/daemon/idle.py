@@ -2,7 +2,7 @@
 
 import math
 
-from deciban.scoring.scorer import Scorer
+from deciban.scoring.batch import BatchScorer
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.watermark import QUORUM
 from deciban_connectors.contract import Batch
@@ -20,7 +20,7 @@ class IdlePartitions:
         self._ticked_at: dict[int, float] = {}
         self._stored_at: dict[int, float] = {}
 
-    def tick(self, batch: Batch, partitions: dict[int, Partition], scorer: Scorer, now: float) -> None:
+    def tick(self, batch: Batch, partitions: dict[int, Partition], scoring: BatchScorer, now: float) -> None:
         """Call after the batch's records, before its changes are taken. `now` is monotonic seconds."""
         for number, partition in partitions.items():
             if partition.touched or number not in self._heard_at:
@@ -33,7 +33,7 @@ class IdlePartitions:
             if number in busy or number not in partitions:
                 continue
             partition = partitions[number]
-            scorer.wait(partition, now - self._ticked_at[number], slowest)
+            scoring.wait(partition, now - self._ticked_at[number], slowest)
             self._ticked_at[number] = now
             if partition.cases.packed and now - self._stored_at[number] >= STORE_SECONDS:
                 partition.touched, self._stored_at[number] = True, now

@@ -16,6 +16,7 @@ from deciban.daemon.first_events import FirstEvents
 from deciban.daemon.signals import stop_requests
 from deciban.monitor.live import Monitor
 from deciban.scoring.results import Results
+from deciban.scoring.scorer import Scorer
 from deciban_connectors.contract import Commit, Connector, Status
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 LOG_SECONDS = 10.0
 IDLE_LOG_SECONDS = 300.0
 
-Server = Callable[[Http, Engine, Monitor, Callable[[], Status]], AbstractContextManager[object]]
+Server = Callable[[Http, Scorer, Monitor, Callable[[], Status]], AbstractContextManager[object]]
 
 
 def run(
@@ -32,7 +33,7 @@ def run(
     connector: Connector | None = None,
     monitor: Monitor | None = None,
     serve: Server | None = None,
-) -> Engine:
+) -> Scorer:
     """Score until the input ends or a signal asks to stop."""
     with ExitStack() as stack:
         stopping = stack.enter_context(stop_requests())
@@ -41,19 +42,19 @@ def run(
         connector = connector or build_connector(config)
         engine = Engine(config, connector.source_name)
         if config.http and serve:
-            stack.enter_context(serve(config.http, engine, monitor, connector.status))
+            stack.enter_context(serve(config.http, engine.scorer, monitor, connector.status))
         stack.callback(connector.close)
         connector.open(engine, stopping)
         stack.enter_context(_rare_collections())
         _Loop(connector, engine, monitor, config).run(stopping)
         log.info("%s: %s", "stopped" if stopping() else "done", monitor.log_line(connector.status()))
-    return engine
+    return engine.scorer
 
 
 class _Loop:
     def __init__(self, connector: Connector, engine: Engine, monitor: Monitor, config: Config) -> None:
         self._connector = connector
-        self._engine = engine
+        self._engine, self._state = engine, engine.scorer.state
         self._monitor = monitor
         self._advisor = Advisor(config)
         self._first_events = FirstEvents(config.fields, config.input.decimal)
@@ -83,10 +84,10 @@ class _Loop:
         counts, latest = results.counts(), list(results.records)
         monitor.record(counts, results.causes, results.probabilities, results.answers, latest, now - started)
         monitor.note_rejects({reject.cause: reject for _, _, reject, _ in results.rejected})
-        monitor.watch.observe(results.watched, self._decisions | results.decisions, self._engine.learner)
+        monitor.watch.observe(results.watched, self._decisions | results.decisions, self._state.learner)
         for _, _, reject, _ in results.rejected if self._logs_rejects else ():
             log.warning("rejected: %s", msgspec.json.encode(reject).decode(), extra={"reject": True})
-        self._advisor.note(results, self._engine, now)
+        self._advisor.note(results, self._state, now)
 
     def _log_progress(self) -> None:
         now, events = time.monotonic(), self._monitor.events

@@ -32,11 +32,11 @@ def run_demo(port: int | None) -> None:
     print(flush=True)
     monitor = Monitor()
     monitor.about = "Real web pages. A yes means phishing."
-    engine = run(
+    scorer = run(
         config,
         connector=Replay(events, monitor, None if port is None else EVENTS_PER_SECOND),
         monitor=monitor,
         serve=serving,
     )
-    print(*summary_lines(monitor.view(), engine.learner), sep="\n")
+    print(*summary_lines(monitor.view(), scorer.state.learner), sep="\n")
     print("\nNext: `deciban demo --serve` for the live page, or `deciban evaluate YOUR.csv --label NAME`.")

@@ -8,7 +8,6 @@ import msgspec
 
 from deciban.config.scalars import untyped
 from deciban.config.schema import Config, Fields
-from deciban.daemon import fit
 from deciban.daemon.connect import rewrite_state
 from deciban.daemon.engine import Engine
 from deciban.errors import DecibanError
@@ -18,8 +17,10 @@ from deciban.events.private import Privacy, is_hash
 from deciban.events.rejects import Reject
 from deciban.events.text import tokens
 from deciban.events.values import as_text
+from deciban.scoring import fit
 from deciban.scoring.state.entries import Case, EarlyLabel, pack
 from deciban.scoring.state.partition import Partition
+from deciban.scoring.state.worker import State
 
 _REMAINS = """\
 What remains:
@@ -64,19 +65,20 @@ def forget(config: Config, field: str, text: str) -> list[str]:
     if not text:
         raise DecibanError("the value to forget is empty")
     engine, removed = Engine(config, check_fit=False), Counter[str]()
+    state = engine.scorer.state
 
     def erase() -> None:
-        made_with = engine.model.made_with
+        made_with = state.model.made_with
         fit.require_key(made_with, config)
         is_text = covers(both_spellings((*made_with.text, *config.fields.text), config.fields), field)
         value = Value(field, text, config.fields, is_text)
-        _refuse_unknown(field, value, engine, config)
+        _refuse_unknown(field, value, state, config)
         removed["model"] = sum(
-            engine.learner.forget_value(name, form) for name in value.features for form in value.forms
+            state.learner.forget_value(name, form) for name in value.features for form in value.forms
         )
-        removed["histories"] = sum(engine.histories.forget(value.name, each) for each in value.texts)
-        keys = {engine.histories.histories.key(value.name, each) for each in value.texts}
-        for partition in engine.partitions.values():
+        removed["histories"] = sum(state.histories.forget(value.name, each) for each in value.texts)
+        keys = {state.histories.histories.key(value.name, each) for each in value.texts}
+        for partition in state.partitions.values():
             removed["cases"] += _erase_from_cases(partition, value, keys)
             if field == config.fields.id:
                 removed["ids"] += sum(_erase_id(partition, each) for each in value.texts)
@@ -93,20 +95,20 @@ def forget(config: Config, field: str, text: str) -> list[str]:
     return [found, *lines, f"The changelogs are replaced by snapshots. {when_gone}", *_REMAINS.splitlines()]
 
 
-def _refuse_unknown(field: str, value: Value, engine: Engine, config: Config) -> None:
+def _refuse_unknown(field: str, value: Value, state: State, config: Config) -> None:
     """A misspelt field must not pass for an erasure."""
     fields = config.fields
     named = [
         fields.id,
         *fields.ignore,
         *fields.private,
-        *engine.model.made_with.entities,
+        *state.model.made_with.entities,
         *config.output.copy,
     ]
-    known = dict.fromkeys([*named, *engine.learner.feature_names()])
+    known = dict.fromkeys([*named, *state.learner.feature_names()])
     if not value.spellings.isdisjoint(known):
         return
-    for cases in (partition.cases for partition in engine.partitions.values()):
+    for cases in (partition.cases for partition in state.partitions.values()):
         for entry in map(cases.entry, cases.packed):
             known |= dict.fromkeys(entry.features if isinstance(entry, Case) else ())
     if value.spellings.isdisjoint(known):

@@ -2,11 +2,11 @@
 
 from deciban import model_file
 from deciban.config.schema import Config
-from deciban.daemon import fit
 from deciban.daemon.connect import rewrite_state
 from deciban.daemon.engine import Engine
 from deciban.errors import StoredDataError
 from deciban.model.learner import Learner
+from deciban.scoring import fit
 from deciban.scoring.state.entries import Case
 from deciban.scoring.state.partition import Partition
 
@@ -16,21 +16,22 @@ def load(config: Config, path: str) -> list[str]:
     model = model_file.read_named(path, "the model")
     fit.check_file(model, config, path)
     engine, lines = Engine(config, check_fit=False), []
+    state = engine.scorer.state
 
     def replace() -> None:
-        fit.check_key(engine.model.made_with, config)
+        fit.check_key(state.model.made_with, config)
         lines.append(
-            f"Replaced a model of {engine.learner.labels:,} labels by {path}, of {model.learner.labels:,}."
+            f"Replaced a model of {state.learner.labels:,} labels by {path}, of {model.learner.labels:,}."
         )
-        engine.model.replace(model)
-        fit.conform_cases(engine.partitions.values(), engine.config)
-        for partition in engine.partitions.values():
+        state.model.replace(model)
+        fit.conform_cases(state.partitions.values(), state.config)
+        for partition in state.partitions.values():
             _renew_inputs(partition, model.learner)
-        kept = len(engine.histories.histories)
-        lines.append(f"Kept the offsets, {engine.open_cases:,} open cases and {kept:,} histories.")
+        kept = len(state.histories.histories)
+        lines.append(f"Kept the offsets, {state.open_cases:,} open cases and {kept:,} histories.")
         if model.histories and not kept:
-            engine.histories.start(model.histories)
-            lines.append(f"Took the file's {len(engine.histories.histories):,} histories.")
+            state.histories.start(model.histories)
+            lines.append(f"Took the file's {len(state.histories.histories):,} histories.")
 
     rewrite_state(config, engine, replace)
     return lines

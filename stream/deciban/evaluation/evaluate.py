@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from deciban.config.schema import Config
-from deciban.daemon.engine import Engine
 from deciban.detection import roles
 from deciban.detection.init import open_unknown
 from deciban.detection.labels_file import LabelsFile
@@ -23,10 +22,11 @@ from deciban.evaluation.going_live import History
 from deciban.evaluation.late_labels import LateLabels
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.replay import in_batches, new_engine, replay
+from deciban.evaluation.replay import in_batches, new_scorer, replay
 from deciban.events.sample import Sample
 from deciban.monitor.exact import Predictions, Recorder
 from deciban.monitor.live import Monitor, View
+from deciban.scoring.scorer import Scorer
 from deciban_connectors.contract import Record
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.source import Reading, Source
@@ -37,7 +37,7 @@ _SAMPLE_CELLS = 500_000
 
 
 class Evaluation(NamedTuple):
-    engine: Engine
+    scorer: Scorer
     view: View
     whole: Predictions
     warm: Predictions | None  # those given after warm-up
@@ -85,8 +85,8 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
                     ["without times, each label counts as known as soon as its event is scored"]
                 )
         history = History(stack.enter_context(tempfile.TemporaryFile())) if plan.save else None
-        engine, monitor, recorder = new_engine(config), Monitor(), Recorder()
-        for batch, results in replay(engine, records):
+        scorer, monitor, recorder = new_scorer(config), Monitor(), Recorder()
+        for batch, results in replay(scorer, records):
             monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
             recorder.add(results.probabilities, results.answers, results.weights, results.versions)
             left_out.note(batch, results)
@@ -104,10 +104,10 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         view = monitor.view()
         warnings += _warn([*omitted, *advice.about_figures(whole.metrics)])
         warnings += _warn(advice.about_delays(late, view.counts, plan.has_config) if late else ())
-        start = history.save(plan.save, engine, plan.config.labels.window) if history and plan.save else None
+        start = history.save(plan.save, scorer, plan.config.labels.window) if history and plan.save else None
     proposal = found.proposal if found else None
     return Evaluation(
-        engine=engine,
+        scorer=scorer,
         view=view,
         whole=whole,
         warm=warm,

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from typing import IO
 
 from deciban import model_file
-from deciban.daemon.engine import Engine
 from deciban.daemon.resume import digest
-from deciban.evaluation.replay import new_engine
+from deciban.evaluation.replay import new_scorer
 from deciban.model_file import ReplayPoint
 from deciban.names import LABELS
-from deciban_connectors.contract import Batch, Record
+from deciban.scoring.results import Results
+from deciban.scoring.scorer import Scorer
+from deciban.scoring.state.entries import Case
+from deciban.scoring.state.partition import Partition
+from deciban_connectors.contract import Record
 
 
 class History:
@@ -31,29 +34,29 @@ class History:
             if event.error is None and event.time is not None and record.input != LABELS:
                 self._times.append(event.time)
 
-    def save(self, path: str, engine: Engine, window: float) -> float | None:
+    def save(self, path: str, scorer: Scorer, window: float) -> float | None:
         """Returns the time from which to replay, or None if the events have no times.
 
         Times over a `window` past the watermark are wild, and no part of the history's span.
         """
-        model, start = engine.model_file(), None
-        watermark = engine.partitions[0].watermark
+        model, start = scorer.state.model_file(), None
+        watermark = scorer.state.partitions[0].watermark
         latest = watermark.now + window if watermark.is_set() else math.inf
         end = max((time for time in self._times if time <= latest), default=None)
         if end is not None:
-            earliest_open = engine.replay_from()
+            earliest_open = _earliest_open(scorer.state.partitions[0])
             # To the millisecond, as it is printed.
             start = (math.floor(1000 * end) + 1) / 1000
             if earliest_open is not None and -math.inf < earliest_open <= end:
                 start = math.floor(1000 * earliest_open) / 1000
-            earlier = new_engine(engine.config)
+            earlier = new_scorer(scorer.state.config)
             settled = self._learn_before(start, end, earlier)
-            before = model_file.dump(earlier.model_file()) if start <= end else None
+            before = model_file.dump(earlier.state.model_file()) if start <= end else None
             model.replay = ReplayPoint(start, end, before, settled)
         model_file.write(path, model)
         return start
 
-    def _learn_before(self, start: float, end: float, engine: Engine) -> bytes:
+    def _learn_before(self, start: float, end: float, scorer: Scorer) -> bytes:
         """Learn the events before `start`, with their later records, unless that is all of them.
 
         Returns the ids of those events that a replay would meet and could not tell by their time.
@@ -62,7 +65,7 @@ class History:
         settled: set[bytes] = set()
         before, crossed = True, False
         for batch in self._read():
-            engine.decode(batch)
+            scorer.read(batch)
             chosen = []
             for record in batch:
                 event_id, time = record.decoded.id, record.decoded.time
@@ -74,11 +77,21 @@ class History:
                     if event_id is not None and (crossed or time is None or time >= start):
                         settled.add(digest(event_id))
             if start <= end:
-                engine.process(Batch(chosen))
-        engine.finish(settle=True)
+                with scorer.batch(Results(False)) as scoring:
+                    scoring.process(chosen)
+        with scorer.batch(Results(False)) as scoring:
+            scoring.finish(settle=True)
         return b"".join(sorted(settled))
 
     def _read(self) -> Iterator[list[Record]]:
         self._spool.seek(0)
         for _ in range(self._batches):
             yield [Record(value, offset, input=name) for value, offset, name in pickle.load(self._spool)]
+
+
+def _earliest_open(partition: Partition) -> float | None:
+    """The time of the earliest event whose lesson is not yet learned, wild times aside."""
+    entries = map(partition.cases.entry, partition.cases.packed)
+    return min(
+        (it.start for it in entries if isinstance(it, Case) and partition.is_plausible(it)), default=None
+    )

@@ -1,21 +1,24 @@
-"""Records through the daemon's engine, with nothing published or stored."""
+"""Records through a scorer, with nothing published or stored."""
 
 import itertools
 from collections.abc import Iterable, Iterator
 
 from deciban.config.schema import Config
-from deciban.daemon.engine import Engine
+from deciban.model.learner import Learner
+from deciban.model_file import ModelFile
 from deciban.scoring.results import Results
-from deciban_connectors.contract import Batch, Record
+from deciban.scoring.scorer import Scorer
+from deciban.scoring.state.worker import State
+from deciban_connectors.contract import Record
 
 _BATCH_RECORDS = 5000
 
 
-def new_engine(config: Config) -> Engine:
-    engine = Engine(config, lambda input_name: input_name, publish=False)
-    engine.start()
-    engine.assign(0, 1)
-    return engine
+def new_scorer(config: Config) -> Scorer:
+    state = State(config)
+    state.start(ModelFile(Learner(config.model.settings)))
+    state.assign(state.new_partition(0, 1), 1)
+    return Scorer(state)
 
 
 def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -24,9 +27,13 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def replay(engine: Engine, records: Iterable[Record]) -> Iterator[tuple[list[Record], Results]]:
+def replay(scorer: Scorer, records: Iterable[Record]) -> Iterator[tuple[list[Record], Results]]:
     """Each batch, decoded, with what came of it; and last, what came of the end."""
     for batch in in_batches(records):
-        engine.decode(batch)
-        yield batch, engine.process(Batch(batch))[1]
-    yield [], engine.finish()[1]
+        scorer.read(batch)
+        with scorer.batch(Results(False)) as scoring:
+            scoring.process(batch)
+        yield batch, scoring.results
+    with scorer.batch(Results(False)) as scoring:
+        scoring.finish()
+    yield [], scoring.results

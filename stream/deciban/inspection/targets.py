@@ -43,9 +43,9 @@ def export(model: ModelFile, target: str, path: str) -> None:
 def _load_state(config: Config) -> tuple[ModelFile, dict[str, Any]]:
     engine = Engine(config, check_fit=False)
     position = read_state(config, engine)
-    model = engine.model_file()
-    model.made_with = engine.model.made_with  # the state's, where the config may have moved on
-    return model, {**_summary(model), "open_cases": engine.open_cases, **position}
+    state = engine.scorer.state
+    model = state.model_file()
+    return model, {**_summary(model), "open_cases": state.open_cases, **position}
 
 
 def _summary(model: ModelFile) -> dict[str, Any]:

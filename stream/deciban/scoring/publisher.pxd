@@ -7,7 +7,7 @@ from deciban.scoring.results cimport Results
 @cython.final
 cdef class Publisher:
     cdef Py_ssize_t _reasons
-    cdef bint _worded, _encodes
+    cdef bint _worded
     cdef list _decisions
     cdef frozenset _kinds
     cdef str _name

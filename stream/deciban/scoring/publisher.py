@@ -22,8 +22,7 @@ _decode_copied = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class Publisher:
-    def __init__(self, config: Config, encodes: bool) -> None:
-        self._encodes = encodes
+    def __init__(self, config: Config) -> None:
         self._buffer = bytearray()  # a new one would be grown several times for each score
         output, fields = config.output, config.fields
         self._reasons = output.reasons
@@ -72,7 +71,7 @@ class Publisher:
     ) -> None:
         if score.kind in self._kinds:
             results.records.append(score)
-            if self._encodes:  # now, while the score is in the processor's cache
+            if results.publishes:  # now, while the score is in the processor's cache
                 results.outputs.append((partition, key, self._as_json(score), headers))
 
     def _as_json(self, score: Score) -> bytes:

@@ -3,6 +3,7 @@ cimport cython
 @cython.final
 cdef class Results:
     cdef readonly list outputs, rejected, watched, probabilities, versions, answers, weights, jumps
+    cdef readonly bint publishes
     cdef readonly bytearray lessons
     cdef readonly object records, causes, decisions, wild_time
     cdef public Py_ssize_t rescores

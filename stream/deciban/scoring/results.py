@@ -37,6 +37,7 @@ class Results:
     """Scores that are published are kept as `outputs`, and only the latest of them as `records` too."""
 
     def __init__(self, publishes: bool) -> None:
+        self.publishes = publishes
         self.outputs: list[Output] = []
         self.records: deque[Score] = deque(maxlen=LATEST_SCORES if publishes else None)
         self.rejected: list[tuple[int, bytes | None, Reject, Headers | None]] = []

@@ -1,147 +1,48 @@
-"""A batch of records, one after another: each goes to its case, and then its time passes."""
+"""The scorer: the one owner of the model, the histories and the cases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from deciban.config.schema import Config
-from deciban.events.event import NEVER, Event, EventReader
-from deciban.events.rejects import Rejected, Rejecter
-from deciban.model.learner import Learner
-from deciban.scoring.cases import Cases
-from deciban.scoring.policy import LabelPolicy
-from deciban.scoring.publisher import Publisher
+from deciban.events.decode import Decoder
+from deciban.events.rejects import Rejected
+from deciban.scoring.batch import BatchScorer, Rules
 from deciban.scoring.records import Score
-from deciban.scoring.rescoring import rescore
 from deciban.scoring.results import Results
-from deciban.scoring.runner import ModelRunner
-from deciban.scoring.shared_histories import SharedHistories
-from deciban.scoring.state.partition import Partition
-from deciban.scoring.state.room import Room
+from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Record
 
 
-class Rules:
-    """What the config says of scoring, made once."""
-
-    def __init__(
-        self,
-        config: Config,
-        source_name: Callable[[str], str],
-        stored: bool,
-        publishes: bool,
-        passes_over: Callable[[str | None, float | None], bool] | None,
-    ) -> None:
-        self.reader = EventReader(config)
-        self.rejecter = Rejecter(self.reader.privacy is not None, source_name)
-        self.policy = LabelPolicy(config.labels)
-        self.publisher = Publisher(config, publishes)
-        self.stored = stored
-        self.publishes = publishes
-        self.passes_over = passes_over
-
-
 class Scorer:
-    """Made for one batch. All that comes of it is in `results`."""
-
     def __init__(
         self,
-        rules: Rules,
-        learner: Learner,
-        histories: SharedHistories | None,
-        partitions: dict[int, Partition],
+        state: State,
+        source_name: Callable[[str], str] = str,
+        passes_over: Callable[[str | None, float | None], bool] | None = None,
     ) -> None:
-        self.results = results = Results(rules.publishes)
-        self._rules = rules
-        self._passes_over = rules.passes_over
-        self._histories = histories
-        self._partitions = partitions
-        self._runner = runner = ModelRunner(learner, results, rules.stored)
-        self._cases = Cases(
-            rules.reader, rules.rejecter, rules.policy, rules.publisher, runner, histories, results
-        )
+        self.state = state
+        self._source_name = source_name
+        self._passes_over = passes_over
+        self._made_rules = Rules(state.config, source_name, passes_over)
 
-    def process(self, records: list[Record], give_way: Callable[[], None]) -> None:
-        """`give_way` is called between records, when the model is whole and others may read it."""
-        self.results.events += len(records)
-        publishes = self._rules.publishes
-        for record in records:
-            partition, event = self._partitions[record.partition], record.decoded
-            partition.count_record()
-            try:
-                self._take(partition, record, event)
-            except Rejected as error:
-                rejecter = self._rules.rejecter
-                reject = rejecter.reject(record, event.fields, error)
-                self.results.reject(record.partition, rejecter.key(record), reject, event.headers)
-            if partition.room.load() > 1.0:
-                self._evict(partition.room)
-            self._cases.end_due(partition)
-            if self._histories is not None:
-                self.rescore()
-            if publishes:
-                record.decoded = None  # freed now, its memory is used again while still in the cache
-            give_way()
+    def read(self, records: list[Record], decoder: Decoder | None = None) -> None:
+        """Leave an event and its time on each record, ahead of its batch."""
+        self._rules.reader.read_all(records, (decoder or Decoder(self.state.config)).decode(records))
 
-    def wait(self, partition: Partition, seconds: float, until: float) -> None:
-        """Let time pass on a partition that has no records, and at least up to the time `until`."""
-        # The first step sets a watermark for which too few records came.
-        for step, least in (0.0, NEVER), (seconds, until):
-            before = partition.watermark.now
-            partition.watermark.wait(step, least)
-            partition.follow_watermark(before)
-        partition.endings = 0
-        self._cases.end_due(partition)
+    @contextmanager
+    def batch(self, results: Results) -> Iterator[BatchScorer]:
+        """The one way to change the state. All that comes of the batch is put in `results`."""
+        with self.state.lock:
+            yield BatchScorer(self._rules, self.state, results)
 
-    def finish(self, partition: Partition, settle: bool) -> None:
-        """No record will ever follow: end all that is due, and learn the lessons that wait."""
-        while partition.endings:
-            partition.endings = 0
-            self._cases.end_due(partition)
-        self._cases.end_all(partition, settle)
+    def peek(self, fields: dict[str, Any] | Rejected) -> Score:
+        """A decoded event's score, with nothing changed. Raises Rejected."""
+        with self.state.lock:
+            event = self._rules.reader.read(Record(None, 0), fields)
+            return BatchScorer(self._rules, self.state, Results(False)).preview(event)
 
-    def rescore(self) -> None:
-        histories = self._histories
-        if histories is not None and histories.has_flagged():
-            rescore(
-                list(self._partitions.values()), histories, self._runner, self._rules.publisher, self.results
-            )
-
-    def preview(self, event: Event, now: float) -> Score:
-        """An event's score, with nothing changed. One with no time is taken to happen `now`."""
-        if event.error is not None:
-            raise event.error
-        features = self._rules.reader.features(event, True) or {}
-        if self._histories is not None:
-            features = self._histories.read(features, now if event.start == NEVER else event.start).inputs
-        prediction = self._runner.predict(features)
-        return self._rules.publisher.new_score(event.id, event.written_time, prediction, event.copied)
-
-    def _take(self, partition: Partition, record: Record, event: Event) -> None:
-        if event.error is not None:
-            raise event.error
-        results, watermark, passes_over = self.results, partition.watermark, self._passes_over
-        if passes_over and passes_over(event.id, None if watermark.is_wild(event.start) else record.time):
-            results.passed_over += 1
-            return
-        time = self._cases.take(partition, record, event)
-        before, claimed = watermark.now, event.time if time == NEVER else time
-        wild = claimed != NEVER and watermark.is_wild(claimed)
-        if wild:
-            results.wild_times += 1
-            results.wild_time = claimed, before
-        if time != NEVER:
-            watermark.observe(time, record.arrival)
-            partition.follow_watermark(before)
-            if wild and watermark.now != before:
-                results.time_jumps += 1
-                results.jumps.append((partition.number, before, watermark.now))
-
-    def _evict(self, room: Room) -> None:
-        partitions = list(self._partitions.values())
-        while room.load() > 1.0:
-            highest = max([partition.sample.threshold for partition in partitions])
-            for partition in partitions:
-                if partition.sample.shrink_below(highest):
-                    evicted = partition.evict_unsampled()
-                    partition.touched = True
-                    self.results.evicted_cases += len(evicted)
-                    self.results.unsampled_yeses += sum([entry.label is True for entry in evicted])
+    @property
+    def _rules(self) -> Rules:
+        if self._made_rules.config is not self.state.config:
+            self._made_rules = Rules(self.state.config, self._source_name, self._passes_over)
+        return self._made_rules

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from deciban.daemon.engine import Engine
 from deciban.events.rejects import CAUSES, Reject
 from deciban.monitor.live import Monitor
 from deciban.scoring.records import Score
+from deciban.scoring.state.worker import State
 from deciban.web.activity import Activity
 from deciban.web.learned import FeatureDetail, FeatureReading, ModelSummary, summarise
 from deciban.web.refusal import Refusal
@@ -24,8 +24,8 @@ _EXAMPLE_LENGTH = 300
 
 
 class Dashboard:
-    def __init__(self, engine: Engine, monitor: Monitor, status: Callable[[], Status], turns: Turns) -> None:
-        self._engine = engine
+    def __init__(self, state: State, monitor: Monitor, status: Callable[[], Status], turns: Turns) -> None:
+        self._state = state
         self._monitor = monitor
         self._status = status
         self._turns = turns
@@ -57,7 +57,7 @@ class Dashboard:
                 "warnings": monitor.warnings.latest(),
                 "changed_inputs": len(monitor.watch.changed),
                 "lag": status.lag,
-                "open_cases": self._engine.open_cases,
+                "open_cases": self._state.open_cases,
                 "rates": self._activity.rates(),
                 "lags": self._activity.lags(),
                 "scores": list(map(_brief_score, view.latest_scores)),
@@ -66,14 +66,14 @@ class Dashboard:
 
     async def features(self, search: str) -> ModelSummary:
         def read() -> Iterator[ModelSummary]:
-            yield summarise(self._engine.learner, search)
+            yield summarise(self._state.learner, search)
 
         [summary] = await self._turns.collect(read())
         return summary
 
     async def feature(self, feature: Any, kind: str, search: str) -> FeatureDetail:
         def read() -> Iterator[FeatureDetail | None]:
-            learner = self._engine.learner
+            learner = self._state.learner
             reading = FeatureReading(learner, feature, kind, search)
             for number, weight in enumerate(learner.weights(feature), 1):
                 reading.add(weight)
@@ -88,7 +88,7 @@ class Dashboard:
     def _refresh_model(self) -> Iterator[None]:
         """One reading serves every open page. Each still takes a turn, which is what paces a flood."""
         if time.monotonic() >= self._stale_at:
-            self._model, self._stale_at = summarise(self._engine.learner), time.monotonic() + _FRESH_SECONDS
+            self._model, self._stale_at = summarise(self._state.learner), time.monotonic() + _FRESH_SECONDS
         yield
 
 

@@ -1,4 +1,4 @@
-"""`/metrics`. Nothing here takes the engine's lock, so it answers during a restore or a stall."""
+"""`/metrics`. Nothing here takes the state's lock, so it answers during a restore or a stall."""
 
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -7,22 +7,22 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from deciban.daemon.engine import GAUGES, Engine
 from deciban.events.rejects import CAUSES
 from deciban.monitor.live import COMMIT_BUCKET_SECONDS, Monitor, View
 from deciban.monitor.quality import Summary
 from deciban.monitor.watch import Watch
 from deciban.scoring.results import COUNTERS
+from deciban.scoring.state.worker import GAUGES, State
 from deciban_connectors.contract import Status
 
 
-def build_registry(engine: Engine, monitor: Monitor, status: Callable[[], Status]) -> CollectorRegistry:
+def build_registry(state: State, monitor: Monitor, status: Callable[[], Status]) -> CollectorRegistry:
     class DaemonCollector(Collector):
         def collect(self) -> Iterator[Metric]:
             view = monitor.view()
             yield from _totals(view)
             yield from _health(status())
-            yield from _state(engine)
+            yield from _of_state(state)
             yield from _watched(monitor.watch)
             if view.recent:
                 yield from _quality(view.recent)
@@ -56,9 +56,9 @@ def _health(status: Status) -> Iterator[Metric]:
         yield _gauge("lag_records", "input records not yet processed", status.lag)
 
 
-def _state(engine: Engine) -> Iterator[Metric]:
-    learner = engine.learner
-    for name, value in engine.gauges().items():
+def _of_state(state: State) -> Iterator[Metric]:
+    learner = state.learner
+    for name, value in state.gauges().items():
         yield _gauge(name, GAUGES[name], value)
     yield _gauge("model_version", "labels that the model has learned", learner.labels)
     yield _gauge("model_values", "values that the model holds", learner.size)

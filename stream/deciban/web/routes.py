@@ -11,9 +11,9 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from deciban.config.schema import Http
-from deciban.daemon.engine import Engine
 from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.monitor.live import Monitor
+from deciban.scoring.scorer import Scorer
 from deciban.web import score_request
 from deciban.web.access import check_access
 from deciban.web.dashboard import Dashboard
@@ -38,17 +38,17 @@ _HEADERS = {
 
 class Routes:
     def __init__(
-        self, settings: Http, engine: Engine, monitor: Monitor, status: Callable[[], Status]
+        self, settings: Http, scorer: Scorer, monitor: Monitor, status: Callable[[], Status]
     ) -> None:
         self._settings = settings
-        self._engine = engine
+        self._scorer = scorer
         self._status = status
-        self._turns = Turns(engine.lock)
-        self._registry = build_registry(engine, monitor, status)
+        self._turns = Turns(scorer.state.lock)
+        self._registry = build_registry(scorer.state, monitor, status)
         self._page = render_page()
         self._openapi = yaml.safe_load(asset("openapi.yaml"))
-        self._dashboard = Dashboard(engine, monitor, status, self._turns)
-        self._weight_pages = WeightPages(engine, self._turns)
+        self._dashboard = Dashboard(scorer.state, monitor, status, self._turns)
+        self._weight_pages = WeightPages(scorer.state, self._turns)
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard], client_max_size=MAX_RECORD_BYTES + 1)
@@ -99,7 +99,7 @@ class Routes:
     async def _score(self, request: web.Request) -> web.Response:
         body = await score_request.read_body(request)
         self._require_ready()
-        scores = await self._turns.collect(score_request.scores(self._engine, body))
+        scores = await self._turns.collect(score_request.scores(self._scorer, body))
         return _json(scores if score_request.is_list(body) else scores[0])
 
     async def _weights(self, request: web.Request) -> web.Response:

@@ -11,10 +11,10 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from msgspec import UNSET, Struct, UnsetType
 
-from deciban.daemon.engine import Engine
 from deciban.events.decode import decode
 from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.events.rejects import Rejected
+from deciban.scoring.scorer import Scorer
 from deciban.web.refusal import Refusal
 
 MAX_EVENTS = 1000
@@ -59,12 +59,12 @@ def is_list(body: bytes) -> bool:
     return body.lstrip().startswith(b"[")
 
 
-def scores(engine: Engine, body: bytes) -> Iterator[Answer]:
+def scores(scorer: Scorer, body: bytes) -> Iterator[Answer]:
     """One event at each step. A list is refused whole for one bad event."""
     listed = is_list(body)
     for index, text in enumerate(_split(body) if listed else [body]):
         try:
-            yield Answer(*_answered_fields(engine.preview(decode(bytes(text)))))
+            yield Answer(*_answered_fields(scorer.peek(decode(bytes(text)))))
         except Rejected as error:
             place = f"event {index}: " if listed else ""
             status = 400 if error.cause == "not_json" else 422

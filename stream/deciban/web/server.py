@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 from aiohttp import web
 
 from deciban.config.schema import Http
-from deciban.daemon.engine import Engine
 from deciban.errors import DecibanError
 from deciban.monitor.live import Monitor
+from deciban.scoring.scorer import Scorer
 from deciban.web.connections import Connections
 from deciban.web.routes import Routes
 from deciban_connectors.contract import Status
@@ -30,11 +30,11 @@ _SWITCH_SECONDS = 0.0005
 
 
 @contextmanager
-def serving(settings: Http, engine: Engine, monitor: Monitor, status: Callable[[], Status]) -> Iterator[str]:
+def serving(settings: Http, scorer: Scorer, monitor: Monitor, status: Callable[[], Status]) -> Iterator[str]:
     """Serves while the block runs, and gives the server's URL."""
     with _listen(settings) as listener, _quick_switches():
         loop, stop = asyncio.SelectorEventLoop(), asyncio.Event()
-        routes = Routes(settings, engine, monitor, status)
+        routes = Routes(settings, scorer, monitor, status)
 
         def serve() -> None:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:

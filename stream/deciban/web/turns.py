@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
-from deciban.daemon.lock import ModelLock
+from deciban.scoring.lock import ModelLock
 from deciban.web.refusal import unavailable
 
 MAX_WAITING = 256

@@ -14,8 +14,8 @@ from typing import Any
 
 from aiohttp import web
 
-from deciban.daemon.engine import Engine
 from deciban.model.weights import Weight
+from deciban.scoring.state.worker import State
 from deciban.web.refusal import Refusal
 from deciban.web.turns import Turns
 
@@ -27,8 +27,8 @@ _PARAMETERS = ("feature", "limit", "cursor")
 
 
 class WeightPages:
-    def __init__(self, engine: Engine, turns: Turns) -> None:
-        self._engine = engine
+    def __init__(self, state: State, turns: Turns) -> None:
+        self._state = state
         self._turns = turns
         self._cursors: dict[str, tuple[Iterator[Weight], float]] = {}  # the oldest first
 
@@ -49,7 +49,7 @@ class WeightPages:
         self._cursors = {cursor: held for cursor, held in self._cursors.items() if held[1] > now}
 
     def _walk(self, feature: Any) -> Iterator[Weight]:
-        yield from self._engine.learner.weights(feature)
+        yield from self._state.learner.weights(feature)
 
     def _resume(self, cursor: str) -> Iterator[Weight]:
         """The cursor stays as it is, so that a request can be repeated."""

@@ -109,6 +109,8 @@ class Partition:
 
     def index(self, pace: Callable[[], None]) -> None:
         """After a restore, since only the entries are stored. `pace` is called between pieces of the work."""
+        if self.indexed:
+            return
         if not self.cases.packed.keys().isdisjoint(self.closed.endings.keys()):
             raise damaged(ENTRY, "its id is closed too")
         pace()

@@ -2,14 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from msgspec import structs
 
-from deciban import model_file
 from deciban.config.rules import problems
 from deciban.config.schema import Config, Fields
 from deciban.errors import DecibanError, StoredDataError
@@ -38,14 +36,6 @@ def following(config: Config, carried: Mapping[str, Any]) -> Config:
         raise DecibanError(f"{problem}: the model was made with {written(carried)}, so set those keys too")
     if config.output.rescore and not config.fields.entities:
         raise DecibanError("output.rescore needs fields.entities")
-    return config
-
-
-def foreseen(config: Config) -> Config:
-    """The config that a first run will have. A table's columns are typed before any state is read."""
-    if config.state.initial_model is not None:
-        with suppress(OSError, DecibanError):  # the engine reports it, if it needs the file
-            return following(config, model_file.read_made_with(config.state.initial_model).carried())
     return config
 
 

@@ -8,17 +8,18 @@ from deciban.scoring.state.partition cimport Partition
 from deciban.scoring.state.room cimport Room
 
 @cython.final
-cdef class Scorer:
+cdef class BatchScorer:
     cdef readonly Results results
     cdef ModelRunner _runner
     cdef Cases _cases
     cdef dict _partitions
-    cdef object _rules, _passes_over, _histories
+    cdef object _rules, _passes_over, _give_way, _histories
 
-    @cython.locals(partition=Partition, event=Event, publishes=bint)
-    cpdef process(self, list records, give_way)
+    @cython.locals(partition=Partition, event=Event)
+    cpdef process(self, list records)
     cpdef wait(self, Partition partition, double seconds, double until)
-    cpdef finish(self, Partition partition, bint settle)
-    cpdef rescore(self)
+    @cython.locals(partition=Partition)
+    cpdef finish(self, bint settle=*)
+    cdef void _rescore(self)
     cdef void _take(self, Partition partition, record, Event event)
     cdef void _evict(self, Room room)

@@ -7,14 +7,13 @@ from msgspec import Struct, structs
 
 from deciban import model_file
 from deciban.config.schema import MAX_ENTITIES, Config
-from deciban.daemon import fit, resume
-from deciban.daemon.lock import ModelLock
 from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
 from deciban.model import snapshot
 from deciban.model.learner import Learner
 from deciban.model_file import MadeWith, ModelFile
-from deciban.scoring import lessons
+from deciban.scoring import fit, lessons
+from deciban.scoring.lock import ModelLock
 from deciban.scoring.state.partition import Partition
 
 log = logging.getLogger(__name__)
@@ -60,17 +59,9 @@ class ModelStore:
         self.learner: Learner
         self._take(Learner(config.model.settings))
 
-    def start(self) -> ModelFile:
-        config, path = self._given, self._given.state.initial_model
-        model = ModelFile(Learner(config.model.settings))
-        if path is not None and self._check_fit:
-            model = model_file.read_named(path, "state.initial_model")
-            if resume.starts_earlier(model.replay, config) and model.replay and model.replay.earlier:
-                model = model_file.load(model.replay.earlier)
-            fit.check_file(model, config, path)
+    def start(self, model: ModelFile) -> None:
         self._lent, self._is_first = MadeWith(), False
         self.replace(model)
-        return model
 
     def replace(self, model: ModelFile) -> None:
         """Take a model file's learner, and its `fields` where the config is silent."""

@@ -45,7 +45,7 @@ class Engine:
 
     def process(self, batch: Batch, now: float | None = None) -> tuple[Commit, Results]:
         """`now` is monotonic wall time in seconds. Without it, time stands still on idle partitions."""
-        state, results = self._state, Results(True)
+        state, results = self._state, Results(publishes=True)
         with self.scorer.batch(results) as scoring:
             scoring.process(batch.records)
             if all(number in batch.caught_up for number in state.partitions):
@@ -68,7 +68,7 @@ class Engine:
 
     def finish(self) -> tuple[Commit, Results]:
         """The input has ended. Unless a later run can go on from it, nothing is left to wait for."""
-        results = Results(True)
+        results = Results(publishes=True)
         if not self._state.stored:
             with self.scorer.batch(results) as scoring:
                 scoring.finish()

@@ -20,7 +20,7 @@ from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
 from deciban.evaluation.going_live import History
 from deciban.evaluation.late_labels import LateLabels
-from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission
+from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.replay import in_batches, new_scorer, replay
 from deciban.events.sample import Sample
@@ -72,7 +72,7 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         doubts = [warning for warning in source.warnings if not warning.startswith(settled)]
         warnings = _warn([*doubts, *advice.about_sample(sample, config, plan.row_label_time, file)])
 
-        left_out = LeftOut(config, splits=plan.row_label_time is not None, joins=file is not None)
+        left_out = LeftOut(config, joins=file is not None)
         records, late = _with_progress(itertools.chain(first, rest), source), None
         if file or plan.label_time:
             late = stack.enter_context(closing(LateLabels(config, left_out.add)))
@@ -89,7 +89,7 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         for batch, results in replay(scorer, records):
             monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
             recorder.add(results.probabilities, results.answers, results.weights, results.versions)
-            left_out.note(batch, results)
+            left_out.note(results.fates)
             if history:
                 history.note(batch)
 
@@ -118,7 +118,7 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
             has_start=config.labels.expected_rate is not None,
         ),
         warnings=warnings,
-        not_counted=left_out.by_cause(),
+        not_counted=by_cause(omissions),
         omissions=omissions,
         reading=reading,
         roles={

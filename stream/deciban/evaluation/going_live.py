@@ -77,9 +77,9 @@ class History:
                     if event_id is not None and (crossed or time is None or time >= start):
                         settled.add(digest(event_id))
             if start <= end:
-                with scorer.batch(Results(False)) as scoring:
+                with scorer.batch(Results()) as scoring:
                     scoring.process(chosen)
-        with scorer.batch(Results(False)) as scoring:
+        with scorer.batch(Results()) as scoring:
             scoring.finish(settle=True)
         return b"".join(sorted(settled))
 

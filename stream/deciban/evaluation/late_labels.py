@@ -36,10 +36,11 @@ class LateLabels:
     `leave_out` is told the cause and the row of each record that cannot be placed in time.
     """
 
-    def __init__(self, config: Config, leave_out: Callable[[str, int], None]) -> None:
+    def __init__(self, config: Config, leave_out: Callable[[str, int, bool], None]) -> None:
         self.counts: Counter[str] = Counter()
         self.longest_delay = 0.0
         self._leave_out = leave_out
+        self._silence_is_no = config.labels.on_expiry == "negative"
         self._fields = fields = config.fields
         self._labels = LabelReader(fields.positive, fields.negative, config.labels.void)
         self._waiting = sqlite3.connect("")
@@ -58,7 +59,7 @@ class LateLabels:
                 yield record  # the engine rejects it, for the same cause
                 continue
             if time is None:
-                self._leave_out("no_time", record.offset)
+                self._leave_out("no_time", record.offset, False)
                 continue
             yield from self._release(now)
             event = _without(_without(row, fields.label), label_time)
@@ -71,7 +72,7 @@ class LateLabels:
                     due, record.offset, {fields.id: case_id, fields.time: max(due, now), fields.label: label}
                 )
             elif label is not None:
-                self._leave_out("no_label_time", record.offset)
+                self._lacks_time(record)
             yield Record(event, record.offset)
         yield from self._release(math.inf)
 
@@ -158,9 +159,13 @@ class LateLabels:
             elif (due := seconds_of(find(row, file.time or ""))) is not None:
                 self._hold(due, record.offset, label | {fields.time: due})
             elif label[fields.label] is not None:
-                self._leave_out("no_label_time", record.offset)
+                self._lacks_time(record)
         if not timed:
             self._waiting.execute("CREATE INDEX by_id ON labels (id)")
+
+    def _lacks_time(self, record: Record) -> None:
+        if not self._silence_is_no:  # or else a label that never arrives is a no
+            self._leave_out("no_label_time", record.offset, True)
 
     def _hold(self, due: float, offset: int, label: dict[str, Any]) -> None:
         values = due, offset, label[self._fields.id], msgspec.json.encode(label)

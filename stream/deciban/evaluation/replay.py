@@ -31,9 +31,9 @@ def replay(scorer: Scorer, records: Iterable[Record]) -> Iterator[tuple[list[Rec
     """Each batch, decoded, with what came of it; and last, what came of the end."""
     for batch in in_batches(records):
         scorer.read(batch)
-        with scorer.batch(Results(False)) as scoring:
+        with scorer.batch(Results(traces=True)) as scoring:
             scoring.process(batch)
         yield batch, scoring.results
-    with scorer.batch(Results(False)) as scoring:
+    with scorer.batch(Results(traces=True)) as scoring:
         scoring.finish()
     yield [], scoring.results

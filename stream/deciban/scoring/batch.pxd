@@ -15,11 +15,11 @@ cdef class BatchScorer:
     cdef dict _partitions
     cdef object _rules, _passes_over, _give_way, _histories
 
-    @cython.locals(partition=Partition, event=Event)
+    @cython.locals(partition=Partition, event=Event, results=Results)
     cpdef process(self, list records)
     cpdef wait(self, Partition partition, double seconds, double until)
     @cython.locals(partition=Partition)
     cpdef finish(self, bint settle=*)
     cdef void _rescore(self)
-    cdef void _take(self, Partition partition, record, Event event)
+    cdef str _take(self, Partition partition, record, Event event)
     cdef void _evict(self, Room room)

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from deciban.config.schema import Config
 from deciban.events.event import NEVER, Event, EventReader
 from deciban.events.rejects import Rejected, Rejecter
+from deciban.scoring import fates
 from deciban.scoring.cases import Cases
+from deciban.scoring.fates import Fate
 from deciban.scoring.policy import LabelPolicy
 from deciban.scoring.publisher import Publisher
 from deciban.scoring.records import Score
@@ -53,22 +55,28 @@ class BatchScorer:
 
     def process(self, records: list[Record]) -> None:
         """Between records the model is whole, and other threads may read it."""
-        self.results.events += len(records)
+        results = self.results
+        results.events += len(records)
         for record in records:
-            partition, event = self._partitions[record.partition], record.decoded
-            partition.count_record()
+            partition, event, turn = self._partitions[record.partition], record.decoded, len(results.fates)
+            partition.touched, reject = True, None
             try:
-                self._take(partition, record, event)
+                what = self._take(partition, record, event)
             except Rejected as error:
                 rejecter = self._rules.rejecter
-                reject = rejecter.reject(record, event.fields, error)
-                self.results.reject(record.partition, rejecter.key(record), reject, event.headers)
-            if partition.room.load() > 1.0:
-                self._evict(partition.room)
-            self._cases.end_due(partition)
-            if self._histories is not None:
-                self._rescore()
-            if self.results.publishes:
+                what, reject = fates.REJECTED, rejecter.reject(record, event.fields, error)
+                results.reject(record.partition, rejecter.key(record), reject, event.headers)
+            else:
+                partition.count_record()
+                if partition.room.load() > 1.0:
+                    self._evict(partition.room)
+                self._cases.end_due(partition)
+                if self._histories is not None:
+                    self._rescore()
+            if results.traces:
+                results.fates.insert(turn, Fate(what, event.id, reject, record, *results.scored or ()))
+                results.scored = None
+            else:
                 record.decoded = None  # freed now, its memory is used again while still in the cache
             self._give_way()
 
@@ -107,14 +115,15 @@ class BatchScorer:
         prediction = self._runner.predict(features)
         return self._rules.publisher.new_score(event.id, event.written_time, prediction, event.copied)
 
-    def _take(self, partition: Partition, record: Record, event: Event) -> None:
+    def _take(self, partition: Partition, record: Record, event: Event) -> str:
         if event.error is not None:
             raise event.error
         results, watermark, passes_over = self.results, partition.watermark, self._passes_over
         if passes_over and passes_over(event.id, None if watermark.is_wild(event.start) else record.time):
             results.passed_over += 1
-            return
-        time = self._cases.take(partition, record, event)
+            return fates.PASSED_OVER
+        fate = self._cases.take(partition, record, event)
+        time = self._cases.witnessed(event, fate)
         before, claimed = watermark.now, event.time if time == NEVER else time
         wild = claimed != NEVER and watermark.is_wild(claimed)
         if wild:
@@ -126,6 +135,7 @@ class BatchScorer:
             if wild and watermark.now != before:
                 results.time_jumps += 1
                 results.jumps.append((partition.number, before, watermark.now))
+        return fate
 
     def _rescore(self) -> None:
         histories = self._histories
@@ -143,4 +153,6 @@ class BatchScorer:
                     evicted = partition.evict_unsampled()
                     partition.touched = True
                     self.results.evicted_cases += len(evicted)
-                    self.results.unsampled_yeses += sum([entry.label is True for entry in evicted])
+                    for case_id, entry in evicted.items():
+                        self.results.unsampled_yeses += entry.label is True
+                        self.results.note_ending(fates.UNSAMPLED, case_id)

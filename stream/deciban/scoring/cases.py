@@ -22,6 +22,7 @@ from deciban.events.rejects import CAUSES, Reject, Rejected, Rejecter
 from deciban.histories import Visit
 from deciban.model.bounds import probability
 from deciban.model.prediction import Prediction
+from deciban.scoring import fates
 from deciban.scoring.policy import LabelPolicy
 from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.records import Score
@@ -58,32 +59,39 @@ class Cases:
         self._histories = histories
         self._results = results
 
-    def take(self, partition: Partition, record: Record, event: Event) -> float:
-        """Returns the time that the record bears witness to. A stray label has none, nor has its arrival."""
+    def take(self, partition: Partition, record: Record, event: Event) -> str:
+        """Returns the record's fate."""
         case_id, label = event.id, event.label
         if case_id is None:
             self._score(partition, record.key, event, self._reader.features(event, label is None) or {}, None)
-            return event.start
+            return fates.SCORED
         entry = partition.cases.get(case_id)
         ending = partition.closed.endings.get(case_id) if entry is None else None
         if label is None:
             features = self._reader.features(event, True) or {}
             if ending is not None or (isinstance(entry, Case) and entry.label is not None):
                 self._results.resent_events += 1
-            elif isinstance(entry, Case):
+                return fates.RESENT
+            if isinstance(entry, Case):
                 self._revise(partition, case_id, entry, event, features)
-            else:
-                self._score(partition, case_id.encode(), event, features, entry)
-                partition.holdback.pass_overdue()
-            return event.start
+                return fates.REVISED
+            self._score(partition, case_id.encode(), event, features, entry)
+            partition.holdback.pass_overdue()
+            return fates.SCORED
         if ending is not None:
-            self._repeat(label, ending)
-        elif isinstance(entry, Case):
-            self._take_label(partition, case_id, entry, event, label)
-        else:
-            return self._take_new_label(partition, record, case_id, entry, event, label)
+            return self._repeat(label, ending)
+        if isinstance(entry, Case):
+            return self._take_label(partition, case_id, entry, event, label)
+        return self._take_new_label(partition, record, case_id, entry, event, label)
+
+    def witnessed(self, event: Event, fate: str) -> float:
+        """The time that a record bears witness to. A stray label has none, nor has its arrival."""
+        if event.label is None or fate == fates.SCORED:
+            return event.start
         # What is learned must not depend on labels that are later replaced, not even through the time.
-        return NEVER if self._policy.corrections else event.time
+        return (
+            event.time if fate in (fates.JOINED, fates.REPEATED) and not self._policy.corrections else NEVER
+        )
 
     def end_due(self, partition: Partition) -> None:
         """End the entries whose time has come: as many as one transaction can hold."""
@@ -133,6 +141,8 @@ class Cases:
         prediction = self._runner.predict(inputs)
         score = self._publisher.new_score(case_id, event.written_time, prediction, event.copied)
         self._count(partition, score, features)
+        if results.traces:
+            results.scored = score, inputs
         if self._histories is not None:
             self._histories.note_event(partition.number, now, seen.update)
         if early is not None and case_id is not None:
@@ -148,10 +158,12 @@ class Cases:
                 score.revised_probability = self._runner.learn_now(prediction, event, inputs)
             else:
                 results.void_labels += 1
+                results.note_ending(fates.VOIDED, case_id)
             if case_id is not None:
                 partition.close(case_id, _ENDINGS[label], now)
         elif case_id is not None and early is None and not partition.admits(case_id):
             self._leave_out(label)
+            results.note_ending(fates.UNSAMPLED, case_id)
         elif case_id is not None:
             case = _as_case(score, prediction, inputs, time, label, visit, event.headers)
             case.weight = 1.0 if event.weight is None else event.weight
@@ -189,13 +201,14 @@ class Cases:
             partition.remove(case_id)
             partition.add(case_id, revised)
         self._results.revisions += 1
+        if self._results.traces:
+            self._results.scored = score, merged
         self._publisher.publish(self._results, partition.number, case_id.encode(), score, headers)
 
-    def _take_label(self, partition: Partition, case_id: str, case: Case, event: Event, label: Label) -> None:
+    def _take_label(self, partition: Partition, case_id: str, case: Case, event: Event, label: Label) -> str:
         """A label for a case that is open or labelled."""
         if case.label == label or (case.label is not None and not self._policy.corrections):
-            self._repeat(label, _ENDINGS[case.label])
-            return
+            return self._repeat(label, _ENDINGS[case.label])
         foregone = label is False and case.label is None and self._policy.silence_is_no
         if not foregone and self._policy.is_late(partition, case_id, case, event.time):
             raise _late()
@@ -204,6 +217,7 @@ class Cases:
         if event.weight is not None:
             case.weight = event.weight
         self._label(partition, case_id, case, label, event.headers)
+        return fates.JOINED
 
     def _label(
         self, partition: Partition, case_id: str, case: Case, label: Label, headers: Headers | None
@@ -242,17 +256,20 @@ class Cases:
         early: EarlyLabel | None,
         event: Event,
         label: Label,
-    ) -> float:
+    ) -> str:
         """A label for an id that has no case: it came with its event, or before it."""
         features = None
         if not (
             event.from_labels or (partition.label_shapes and is_label_shape(partition.label_shapes, event))
         ):
             features = self._reader.features(event, False)
+        fate = fates.EARLY
         if early is not None and (early.label == label or not self._policy.corrections):
             self._repeat(label, _ENDINGS[early.label])
+            fate = fates.REPEATED_EARLY
         if features is not None:
             self._score(partition, case_id.encode(), event, features, early)
+            fate = fates.SCORED
         elif early is not None:
             partition.cases.update(case_id, EarlyLabel(early.start, label, early.reject))
         elif partition.admits(case_id):
@@ -264,17 +281,18 @@ class Cases:
             partition.add(case_id, EarlyLabel(event.time, label, reject))
         else:
             self._leave_out(label)
-        return NEVER if features is None else event.start
+            fate = fates.UNSAMPLED
+        return fate
 
-    def _repeat(self, label: Label, ending: int) -> None:
+    def _repeat(self, label: Label, ending: int) -> str:
         """A label for an id that has one already, or has expired."""
         if ending == _ENDINGS[label] or (ending == EXPIRED_AS_NO and label is False):
             self._results.repeated_labels += 1
-        elif ending in (DROPPED, EXPIRED_AS_NO) or self._policy.corrections:
+            return fates.REPEATED
+        if ending in (DROPPED, EXPIRED_AS_NO) or self._policy.corrections:
             raise _late()
-        else:
-            message = ", which stands; with labels.corrections the later one would"
-            raise Rejected("contradicting_label", CAUSES["contradicting_label"] + message)
+        message = ", which stands; with labels.corrections the later one would"
+        raise Rejected("contradicting_label", CAUSES["contradicting_label"] + message)
 
     def _end(self, partition: Partition, case_id: str, entry: Entry) -> None:
         results = self._results
@@ -282,15 +300,18 @@ class Cases:
         if isinstance(entry, EarlyLabel):
             if entry.reject is None:
                 self._leave_out(entry.label)
+                results.note_ending(fates.UNSAMPLED, case_id)
             else:
                 reject = msgspec.json.decode(entry.reject, type=Reject)
                 results.reject(partition.number, case_id.encode(), reject, None)
+                results.note_ending(fates.REJECTED, case_id, reject)
             return
         ending = DROPPED if entry.label is None else _ENDINGS[entry.label]
         if isinstance(entry.label, bool):
             self._runner.learn_case(case_id, entry, entry.label)
         elif entry.label is not None:
             results.void_labels += 1
+            results.note_ending(fates.VOIDED, case_id)
         else:
             results.expired += 1
             if self._policy.silence_is_no:
@@ -300,6 +321,8 @@ class Cases:
                 self._publisher.publish(results, partition.number, case_id.encode(), score, entry.headers)
                 self._note_label(partition, entry.visit, None, False)
                 self._runner.learn_case(case_id, entry, False)
+            else:
+                results.note_ending(fates.EXPIRED, case_id)
         partition.close(case_id, ending, NEVER)
 
     def _note_label(

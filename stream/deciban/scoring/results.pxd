@@ -2,8 +2,9 @@ cimport cython
 
 @cython.final
 cdef class Results:
-    cdef readonly list outputs, rejected, watched, probabilities, versions, answers, weights, jumps
-    cdef readonly bint publishes
+    cdef readonly list fates, outputs, rejected, watched, probabilities, versions, answers, weights, jumps
+    cdef readonly bint publishes, traces
+    cdef public tuple scored
     cdef readonly bytearray lessons
     cdef readonly object records, causes, decisions, wild_time
     cdef public Py_ssize_t rescores
@@ -11,3 +12,5 @@ cdef class Results:
     cdef readonly Py_ssize_t repeated_labels, void_labels, corrections, expired, passed_over, wild_times
     cdef readonly Py_ssize_t time_jumps, unsampled_events, unsampled_labels, unsampled_yeses, evicted_cases
     cdef readonly Py_ssize_t ended_waits, yeses, noes
+
+    cdef void note_ending(self, str what, str case_id, reject=*)

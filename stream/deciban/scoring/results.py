@@ -4,6 +4,7 @@ from collections import Counter, deque
 from typing import Any
 
 from deciban.events.rejects import Reject
+from deciban.scoring.fates import Fate
 from deciban.scoring.records import Score
 from deciban_connectors.contract import Headers, Output
 
@@ -34,12 +35,14 @@ COUNTERS = {
 
 
 class Results:
-    """Scores that are published are kept as `outputs`, and only the latest of them as `records` too."""
+    """If it `publishes`, records are encoded as `outputs`. If it `traces`, it has every fate."""
 
-    def __init__(self, publishes: bool) -> None:
-        self.publishes = publishes
+    def __init__(self, *, publishes: bool = False, traces: bool = False) -> None:
+        self.publishes, self.traces = publishes, traces
+        self.fates: list[Fate] = []
+        self.scored: tuple[Score, dict[str, Any]] | None = None  # the record in hand: its score and inputs
         self.outputs: list[Output] = []
-        self.records: deque[Score] = deque(maxlen=LATEST_SCORES if publishes else None)
+        self.records: deque[Score] = deque(maxlen=LATEST_SCORES)
         self.rejected: list[tuple[int, bytes | None, Reject, Headers | None]] = []
         self.causes: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()  # of first scores
@@ -65,6 +68,10 @@ class Results:
 
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in COUNTERS}
+
+    def note_ending(self, what: str, case_id: str | None, reject: Reject | None = None) -> None:
+        if self.traces:
+            self.fates.append(Fate(what, case_id, reject))
 
     def reject(self, partition: int, key: bytes | None, reject: Reject, headers: Headers | None) -> None:
         self.rejected.append((partition, key, reject, headers))

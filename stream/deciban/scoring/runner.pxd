@@ -16,4 +16,4 @@ cdef class ModelRunner:
     cpdef Prediction predict(self, dict features)
     cdef double learn_now(self, Prediction prediction, Event event, dict features)
     cdef void learn_case(self, str case_id, case, bint label)
-    cdef void _note(self, double log_odds, model_version, bint label, weight)
+    cdef void _note(self, str case_id, double log_odds, model_version, bint label, weight)

@@ -8,6 +8,7 @@ from deciban.events.rejects import Rejected
 from deciban.model import bounds
 from deciban.model.learner import Learner
 from deciban.model.prediction import Prediction
+from deciban.scoring.fates import LEARNED
 from deciban.scoring.lessons import Lesson, learn, pack_lesson
 from deciban.scoring.results import Results
 from deciban.scoring.state.entries import ENTRY, Case
@@ -31,14 +32,14 @@ class ModelRunner:
     def learn_now(self, prediction: Prediction, event: Event, features: dict[str, Any]) -> float:
         """Learn from an event that came with its label, and return its revised probability."""
         label, weight = event.label is True, 1.0 if event.weight is None else event.weight
-        self._note(prediction.log_odds, prediction.labels, label, weight)
+        self._note(event.id, prediction.log_odds, prediction.labels, label, weight)
         if self._stored:
             pack_lesson(Lesson(event.id, event.start, features, label, weight, None), self._results.lessons)
         return bounds.probability(self.learner.learn_and_rescore(prediction, label, weight))
 
     def learn_case(self, case_id: str, case: Case, label: bool) -> None:
         lesson = Lesson(case_id, case.start, case.features, label, case.weight, case.inputs)
-        self._note(case.log_odds, case.model_version, label, case.weight)
+        self._note(case_id, case.log_odds, case.model_version, label, case.weight)
         if self._stored:
             pack_lesson(lesson, self._results.lessons)
         try:
@@ -46,9 +47,12 @@ class ModelRunner:
         except NONSENSE as error:  # its features were scored once, so they have changed since
             raise damaged(ENTRY, error) from None
 
-    def _note(self, log_odds: float, model_version: int, label: bool, weight: float) -> None:
+    def _note(
+        self, case_id: str | None, log_odds: float, model_version: int, label: bool, weight: float
+    ) -> None:
         results = self._results
         results.labels += 1
+        results.note_ending(LEARNED, case_id)
         results.probabilities.append(bounds.probability(log_odds))
         results.versions.append(model_version)
         results.answers.append(label)

@@ -39,7 +39,7 @@ class Scorer:
         """A decoded event's score, with nothing changed. Raises Rejected."""
         with self.state.lock:
             event = self._rules.reader.read(Record(None, 0), fields)
-            return BatchScorer(self._rules, self.state, Results(False)).preview(event)
+            return BatchScorer(self._rules, self.state, Results()).preview(event)
 
     @property
     def _rules(self) -> Rules:

@@ -41,7 +41,6 @@ class Partition:
         self.scored = 0
 
     def count_record(self) -> None:
-        self.touched = True
         self.endings = max(self.endings - ENDINGS_A_RECORD, 0)
 
     def admits(self, case_id: str) -> bool:
@@ -94,10 +93,10 @@ class Partition:
             self.cases.reschedule(case_id, deadline)
         self.holdback.delays.newest_deadline = self.watermark.now
 
-    def evict_unsampled(self) -> list[Entry]:
-        evicted = []
+    def evict_unsampled(self) -> dict[str, Entry]:
+        evicted = {}
         for case_id in [held for held in self.cases.packed if not self.sample.has(held)]:
-            evicted.append(self.cases.entry(case_id))
+            evicted[case_id] = self.cases.entry(case_id)
             self.remove(case_id)
         return evicted
 

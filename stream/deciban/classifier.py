@@ -1,7 +1,7 @@
 """The river estimator."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from river import base
 from river.utils import dataframe, pretty
 
+from deciban.mini_batches import listed, rows_of
 from deciban.model.edits import FIXED
 from deciban.model.learner import Learner
 from deciban.model.prediction import Prediction
@@ -86,6 +87,16 @@ class AgreementClassifier(base.MiniBatchClassifier):
     def _mutable_attributes(self) -> set[str]:
         return set(Settings.__struct_fields__) - set(FIXED)
 
+    def clone(self, new_params: dict[str, Any] | None = None, include_attributes: bool = False) -> Self:
+        params = self._get_params() | (new_params or {})
+        if params["pairs"] == ():
+            params["pairs"] = []  # river cannot clone an empty tuple
+        clone = super().clone(params, include_attributes)
+        if include_attributes:  # the learner that was copied has the old arguments
+            for name in new_params or ():
+                setattr(clone, name, getattr(clone, name))
+        return clone
+
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn from one event, which counts as `w` events. If it is refused, nothing of it is learned."""
         self._shared.learn(x, y, w)
@@ -112,9 +123,9 @@ class AgreementClassifier(base.MiniBatchClassifier):
         return f"{table}\nProbability: {explanation.probability:.{decimals}f}"
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
-        """`learn_one` for each row of a pandas or polars frame. If a row is refused, none is learned."""
-        rows, labels = list(_rows(dataframe.into_frame(X))), [plain_label(label) for label in y]
-        weights = [plain_weight(weight) for weight in (w if hasattr(w, "__len__") else [w] * len(rows))]
+        """`learn_one` for each row of a pandas, Polars or Arrow frame. If one is refused, none is learned."""
+        rows, labels = list(rows_of(dataframe.into_frame(X))), list(map(plain_label, listed(y)))
+        weights = list(map(plain_weight, listed(w) if hasattr(w, "__len__") else [w] * len(rows)))
         if not len(rows) == len(labels) == len(weights):
             raise ValueError(f"X has {len(rows)} rows, y has {len(labels)} and w has {len(weights)}")
         with self._shared as learner:
@@ -139,7 +150,7 @@ class AgreementClassifier(base.MiniBatchClassifier):
     def _probabilities(self, frame: nw.DataFrame[Any]) -> Any:
         with self._shared as learner:
             reused = Prediction()
-            return np.array([learner.score(row, reused).probability for row in _rows(frame)], dtype=float)
+            return np.array([learner.score(row, reused).probability for row in rows_of(frame)], dtype=float)
 
     def weights(self) -> list[Weight]:
         """A row for each feature and value: its counts, and what it adds to the log-odds today."""
@@ -175,9 +186,3 @@ class AgreementClassifier(base.MiniBatchClassifier):
 
 def _arguments(learner: Learner) -> dict[str, Any]:
     return {name: getattr(learner.settings, name) for name in Settings.__struct_fields__}
-
-
-def _rows(frame: nw.DataFrame[Any]) -> Iterator[dict[Any, Any]]:
-    if not frame.columns:
-        return ({} for _ in range(len(frame)))
-    return frame.iter_rows(named=True)

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from river import checks, compat, compose, datasets, ensemble, evaluate, metrics, multiclass
 
@@ -61,6 +62,30 @@ def test_a_clone_has_the_settings_and_nothing_learned():
     model = AgreementClassifier(half_life=50, pairs=[("amount", "new")])
     first = play(model, STREAM)
     assert play(model.clone(), STREAM) == first
+
+
+def test_a_clone_with_attributes_goes_on_alike_and_apart():
+    model = AgreementClassifier(pairs=())
+    play(model, STREAM[:200])
+    clone = model.clone(include_attributes=True)
+    assert play(clone, STREAM[200:]) == play(model, STREAM[200:])
+
+
+def test_a_clone_with_attributes_takes_new_arguments():
+    model = AgreementClassifier()
+    play(model, STREAM[:200])
+    clone = model.clone({"half_life": 20}, include_attributes=True)
+    model.mutate({"half_life": 20})
+    assert play(clone, STREAM[200:]) == play(model, STREAM[200:])
+    with pytest.raises(ValueError, match="decorrelate"):
+        model.clone({"decorrelate": False}, include_attributes=True)
+
+
+def test_labels_and_weights_may_be_arrow_columns():
+    table = pa.table({"y": [True, False], "w": [2.0, 3.0]})
+    model = AgreementClassifier()
+    model.learn_many(pa.table({"a": ["x", "x"]}), table["y"], table["w"])
+    assert [(row.positives, row.negatives) for row in model.weights()] == [(2, 3)]
 
 
 @pytest.mark.parametrize("library", [pd, pl])

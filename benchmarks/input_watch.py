@@ -22,7 +22,7 @@ import msgspec
 from benchmarks.streams import read_rows, stream_name
 from deciban.config import load_config
 from deciban.daemon.engine import Engine
-from deciban.events.derived import sources
+from deciban.events.derived import by_spelling, sources
 from deciban.monitor.watch import Watch
 from deciban.scoring.results import WATCH_EVERY
 from deciban_connectors.contract import Batch, Record
@@ -68,24 +68,24 @@ def run(config, rows):
     engine, watch, batches, watching, scoring = Engine(config), Watch(), [], 0.0, 0.0
     engine.start()
     engine.assign(0, 1)
-    learner = engine.scorer.state.learner
+    learner, derivations = engine.scorer.state.learner, engine.scorer.state.derivations
     for first in range(0, len(rows), BATCH):
         records = [Record(msgspec.json.encode(row), first) for row in rows[first : first + BATCH]]
         started = time.process_time()
         engine.decode(records)
         _, results = engine.process(Batch(records))
         scored = time.process_time()
-        watch.observe(results.watched, results.decisions, learner)
+        watch.observe(results.watched, results.decisions, learner, derivations)
         scoring, watching = scoring + scored - started, watching + time.process_time() - scored
         counts = {name: getattr(learner, name) for name in ("labels", "positives", "negatives")}
-        model = SimpleNamespace(**counts, summaries=learner.summaries().copy)
+        model = SimpleNamespace(**counts, summaries=learner.summaries().copy, derivations=derivations)
         batches.append((results.watched, model))
     return batches, watching / scoring
 
 
 def strongest_fields(sample, model):
     names = [row.feature for row in model.summaries() if isinstance(row.feature, str)]
-    fields = dict.fromkeys(field for name in names for field in sources(name) or [name])
+    fields = dict.fromkeys(field for name in names for field in sources(name, by_spelling) or [name])
     return [field for field in fields if any(field in features for features, _ in sample)][:3]
 
 
@@ -100,7 +100,7 @@ def events_to_notice(batches, field, break_number, break_other):
         if number >= len(batches) // 2:
             sample = [(x | {field: broken(x[field])} if field in x else x, score) for x, score in sample]
             events += WATCH_EVERY * len(sample)
-        watch.observe(sample, {}, model)
+        watch.observe(sample, {}, model, model.derivations)
         if events > GIVE_UP:
             break
         if events and any(each.feature == field for each in watch.changed):

@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from deciban.classifier import AgreementClassifier
+    from deciban.scoring.scorer import Scorer
     from deciban.transformer import HistoryTransformer
 
-__all__ = ["AgreementClassifier", "HistoryTransformer"]
+__all__ = ["AgreementClassifier", "HistoryTransformer", "Scorer"]
 
-_MODULES = {"AgreementClassifier": "deciban.classifier", "HistoryTransformer": "deciban.transformer"}
+_MODULES = {
+    "AgreementClassifier": "deciban.classifier",
+    "HistoryTransformer": "deciban.transformer",
+    "Scorer": "deciban.scoring.scorer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,18 +1,20 @@
-"""A model file: the learner, its histories, and the `fields` that turned raw events into its features.
+"""A model file: the learner, its histories, the config that it was made with, and any cases.
 
 A file that holds a learner alone is what `AgreementClassifier.save` writes, and opens here too.
 """
 
+import math
 import os
 import warnings
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from deciban.config.schema import Fields
-from deciban.envelope import Format
+from deciban.config.schema import Config, Fields, Model
+from deciban.config.scoring_keys import Keys, scoring_keys
+from deciban.envelope import Format, Migration
 from deciban.errors import StoredDataError
 from deciban.events.private import Privacy
 from deciban.model import snapshot
@@ -51,8 +53,10 @@ class ReplayPoint(Struct):
 
     start: float  # the time from which to replay, in Unix seconds
     end: float  # the history's latest time
-    earlier: bytes | None  # a model file of the events before `start`; None if that is the model itself
-    settled: bytes  # 8-byte hashes of those events' ids that still have records after `start`
+    settled: bytes = b""  # 8-byte hashes of ids whose records are passed over
+    open: dict[bytes, bytes] = {}  # by such hashes, what is saved of the open cases
+    known_before: float = -math.inf  # the history had every record that is earlier than this
+    earlier: bytes | None = None  # in format 1, in place of those two: a model of the events before `start`
 
 
 class ModelFile(Struct):
@@ -60,6 +64,8 @@ class ModelFile(Struct):
     made_with: MadeWith = MadeWith()
     histories: list[bytes] = []  # the parts of their snapshot
     replay: ReplayPoint | None = None
+    config: Keys | None = None
+    cases: list[bytes] = []  # the parts of a partition's snapshot
 
 
 class _Stored(Struct):
@@ -67,23 +73,30 @@ class _Stored(Struct):
     made_with: MadeWith
     histories: list[bytes]
     replay: ReplayPoint | None
+    config: Keys | None = None
+    cases: list[bytes] = []
 
 
-_FORMAT = Format("model", b"file", _Stored)
+_FORMAT = Format("model", b"file", _Stored, Migration(_Stored, lambda old: old))  # 1 had no config or cases
 
 
 def dump(model: ModelFile) -> bytes:
-    learner = snapshot.dump(model.learner)
-    if model == ModelFile(model.learner):
-        return learner
-    return _FORMAT.seal(_Stored(learner, model.made_with, model.histories, model.replay))
+    learner, *rest = structs.astuple(model)
+    return _FORMAT.seal(_Stored(snapshot.dump(learner), *rest))
 
 
 def load(sealed: bytes) -> ModelFile:
     if sealed.startswith(_LEARNER_ALONE):
         return ModelFile(snapshot.load(sealed))
-    stored = _FORMAT.unseal(sealed)
-    return ModelFile(snapshot.load(stored.learner), stored.made_with, stored.histories, stored.replay)
+    learner, *rest = structs.astuple(_FORMAT.unseal(sealed))
+    return ModelFile(snapshot.load(learner), *rest)
+
+
+def keys_of(model: ModelFile) -> Keys:
+    """Its config. If it has none, what its learner knows of that."""
+    if model.config is not None:
+        return model.config
+    return scoring_keys(Config(model=Model(**structs.asdict(model.learner.settings))))
 
 
 def write(path: str | os.PathLike[str], model: ModelFile) -> None:
@@ -122,7 +135,7 @@ def read_bare(path: str | os.PathLike[str]) -> Learner:
         warnings.warn(
             f"{path} was made with fields {written(keys)}, and an AgreementClassifier "
             "derives no features from them, so its scores of raw events would be wrong: "
-            "score with `deciban run` and state.initial_model",
+            "open it with Scorer.load",
             stacklevel=3,
         )
     return model.learner

@@ -6,12 +6,12 @@ from collections import Counter
 import pytest
 import yaml
 
-from deciban import model_file
+from deciban import Scorer, model_file
 from deciban.demo.payments import records, simulate
 from deciban.events.values import read_time
 from tests.files.helpers import write_lines
 
-PAYMENTS = simulate(days=30, cards=100)
+PAYMENTS = simulate(days=30, cards=120, seed=4)
 DAY = 86400
 
 
@@ -78,6 +78,8 @@ def test_a_replay_ends_as_one_unbroken_run_does(trial):
 
     assert seconds(trial.history[0]) + 10 * DAY < read_time(start) < seconds(trial.history[-1])
     replayed = {it["id"] for it in trial.stream if "amount" in it and seconds(it) >= read_time(start)}
+    if trial.config["labels"]["on_expiry"] == "drop":  # under negative, all those cases are open
+        replayed -= {it["id"] for it in trial.history if "label" in it}
     assert {it["id"] for it in published} == replayed
     assert outcomes(published, replayed) == outcomes(unbroken, replayed)
     assert (model.learner.labels, model.learner.positives) == (
@@ -101,6 +103,47 @@ def test_histories_count_no_event_twice(trial):
     assert [last[1][key] for key in shared] == pytest.approx([last[0][key] for key in shared], rel=1e-3)
 
 
+def with_evidence(stream):
+    """Each payment's merchant comes in a second record."""
+    for record in stream:
+        yield {name: value for name, value in record.items() if name != "merchant"}
+        if "merchant" in record:
+            yield {name: record[name] for name in ("id", "time", "merchant")}
+
+
+@pytest.mark.parametrize("saved_by", ["evaluate", "Scorer"])
+@pytest.mark.parametrize("form", [list, with_evidence])
+def test_after_the_history_every_score_is_that_of_an_unbroken_run(
+    command, tmp_path, monkeypatch, form, saved_by
+):
+    monkeypatch.chdir(tmp_path)
+    trial = Trial(command, tmp_path, "negative")
+    trial.config |= {"model": {}, "fields": trial.config["fields"] | {"ignore": ["merchant"]}}
+    stream, history = list(form(trial.stream)), list(form(trial.history))
+    start = trial.save(history)
+    if saved_by == "Scorer":
+        scorer = Scorer(trial.config)
+        for record in history:
+            scorer.process(record)
+        scorer.save("start.model")
+    runs = trial.run(stream, "unbroken"), trial.run(stream, "live", start, "start.model")
+    later = {it["id"] for it in stream} - {it["id"] for it in history}
+    unbroken, live = ([it for it in published if it["id"] in later] for published, _ in runs)
+    assert len(live) > 1500 and live == unbroken
+
+
+def test_an_event_at_the_last_moment_that_the_history_lacks_is_new(trial):
+    last = [it for it in trial.history if "amount" in it][-1]
+    history = trial.history[: trial.history.index(last) + 1]
+    published, _ = trial.run([*history, last | {"id": "tie"}], "live", trial.save(history), "start.model")
+    assert published[-1]["id"] == "tie"
+
+
+def test_a_file_without_times_is_saved_with_no_time_to_replay_from(trial):
+    assert trial.save([{"id": n, "card": f"c{n % 5}", "label": n % 3 == 0} for n in range(50)]) is None
+    assert model_file.read("start.model").learner.labels == 50
+
+
 def test_a_restart_within_the_replay_changes_nothing(trial):
     start = trial.save(trial.history)
     expected, _ = trial.run(trial.stream, "once", start, "start.model")
@@ -110,12 +153,14 @@ def test_a_restart_within_the_replay_changes_nothing(trial):
 
 
 def test_without_a_replay_the_model_is_the_latest_and_holds_no_event(trial):
-    trial.save(trial.history)
+    trial.save(
+        [*trial.history, {"id": "last", "time": trial.history[-1]["time"], "card": "Quux", "by": "Quux"}]
+    )
     assert model_file.read("start.model").learner.labels == trial.figures["labels"]
     _, model = trial.run([], "live", "latest", "start.model")
     assert model.learner.labels == trial.figures["labels"] and "are lost: set input.start" in trial.log
-    replay = model_file.read("start.model").replay
-    stored = (trial.folder / "start.model").read_bytes() + replay.earlier + replay.settled
+    stored = (trial.folder / "start.model").read_bytes()
+    assert b"Quux" not in stored
     assert not any(record["id"].encode() in stored for record in trial.history[-200:])
 
 

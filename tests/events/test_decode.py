@@ -43,7 +43,7 @@ def test_a_reject_names_the_cause(value, said):
 
 def test_a_reject_is_exact_to_its_record():
     values = [b'{"a":1}', b'{"a":', b"2}", b'{"a":3}\n{"a":4}', b"", None, b"[]", {"a": 5}]
-    decoded = Decoder(Config()).decode([Record(value, 0) for value in values])
+    decoded = Decoder(None, Config().fields).decode([Record(value, 0) for value in values])
     outcomes = [it.cause if isinstance(it, Rejected) else it["a"] for it in decoded]
     assert outcomes == [1, *["not_json"] * 4, "tombstone", "not_object", 5]
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 import pytest
 
+from deciban.events.derived import Derivations
 from deciban.model.learner import Learner
 from deciban.model.settings import Settings
 from deciban.monitor import changes, watch
@@ -57,7 +58,9 @@ def feed(learner, caplog):
             sample = [change(event) for event, _ in islice(events, BATCH // WATCH_EVERY)]
             scores = [1 / (1 + draw.lognormvariate(4, 1) / odds) for _ in sample]
             decisions = {"block": sum(draw.random() < blocked for _ in range(BATCH))}
-            feed.watch.observe(list(zip(sample, scores, strict=True)), decisions, learner)
+            feed.watch.observe(
+                list(zip(sample, scores, strict=True)), decisions, learner, Derivations(["card"])
+            )
         return caplog.messages
 
     feed.watch = Watch()
@@ -149,7 +152,9 @@ def test_scores_may_move_while_the_model_has_seen_few_yeses(caplog):
     for number in range(3000):
         learner.learn({}, number % 100 == 0)
     for odds in [0.0001] * 20 + [0.01] * 5:
-        watched.observe([({}, odds * draw.uniform(1, 2)) for _ in range(watch.WINDOW)], {}, learner)
+        watched.observe(
+            [({}, odds * draw.uniform(1, 2)) for _ in range(watch.WINDOW)], {}, learner, Derivations()
+        )
     assert not caplog.messages
 
 

@@ -14,7 +14,7 @@ import trustme
 
 from deciban import AgreementClassifier
 from deciban.config.registry import SchemaRegistry
-from deciban.config.schema import Config, Fields, Input
+from deciban.config.schema import Fields
 from deciban.events.decode import Decoder
 from deciban.events.registry import framing
 from deciban.events.registry.avro import avro_reader
@@ -62,9 +62,7 @@ def one(writers):
 
 
 def decoder(url, fields=None, **settings):
-    return Decoder(
-        Config(input=Input(schema_registry=SchemaRegistry(url, **settings)), fields=fields or Fields())
-    )
+    return Decoder(SchemaRegistry(url, **settings), fields or Fields())
 
 
 def decoded(url, *values, **settings):

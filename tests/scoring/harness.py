@@ -44,6 +44,9 @@ class Daemon:
         alone = len(self.owned) == self.partitions
         return self._keep(*self.engine.process(Batch(records, caught_up, alone), now))
 
+    def peek(self, event):
+        return self.engine.scorer.peek(json.dumps(event).encode())
+
     def finish(self):
         return self._keep(*self.engine.finish())
 

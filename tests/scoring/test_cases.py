@@ -78,7 +78,7 @@ def test_a_late_label_repeats_the_last_score_and_is_judged_by_it(from_labels):
     )
     assert {name: outcome[name] for name in LAST_SCORE} == {name: last[name] for name in LAST_SCORE}
     assert (outcome["kind"], outcome["label"], outcome["model_version"]) == ("outcome", True, 320)
-    assert outcome["revised_probability"] == daemon.engine.scorer.peek({"a": True, "b": True}).probability
+    assert outcome["revised_probability"] == daemon.peek({"a": True, "b": True}).probability
     assert (daemon.probabilities[-1], daemon.learned, daemon.state.open_cases) == (
         last["probability"],
         321,
@@ -182,7 +182,7 @@ def test_a_record_on_the_labels_topic_without_a_label(implied, answers, causes):
 def test_a_preview_learns_nothing_and_opens_no_case():
     daemon = trained()
     model = daemon.model_snapshot()
-    answer = daemon.engine.scorer.peek({"id": 1, "a": True, "label": True})
+    answer = daemon.peek({"id": 1, "a": True, "label": True})
     assert (daemon.model_snapshot(), daemon.state.open_cases) == (model, 0)
     [record] = daemon.send({"id": 1, "a": True})
     assert msgspec.to_builtins(answer) == record

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from deciban.daemon.lockstep import LEAD_RECORDS, SILENT_SECONDS
+from deciban.model.snapshot import dump
 from tests.scoring.harness import Daemon
 
 HOUR = 3600
@@ -48,7 +49,7 @@ def known(daemon):
 def test_a_confirmed_yes_acts_at_once_and_is_said_in_words(on_expiry):
     daemon = trained(on_expiry)
     daemon.send(*[payment(number) for number in range(3)])
-    before = daemon.engine.scorer.peek(payment(9)).probability
+    before = daemon.peek(payment(9)).probability
     daemon.send(*[{"id": number, "label": True} for number in range(3)])
     [record] = daemon.send(payment(9))
     assert before < 0.5 < record["probability"]
@@ -62,7 +63,7 @@ def test_revisions_resent_events_rejects_and_previews_are_not_counted():
     untidy.send(
         payment(1), payment(1), payment(2, label="maybe"), *[{"id": 1, "label": False}] * 2, payment(1)
     )
-    untidy.engine.scorer.peek(payment(3))
+    untidy.peek(payment(3))
     assert known(untidy) == known(once) != known(Daemon(**SECTIONS))
 
 
@@ -102,7 +103,7 @@ def test_a_yes_revises_the_open_cases_of_its_entity_and_changes_no_lesson():
     for daemon in rescoring, plain:
         daemon.pass_time(3 * WINDOW)
     assert rescoring.probabilities == plain.probabilities
-    assert rescoring.model_snapshot() == plain.model_snapshot()
+    assert dump(rescoring.state.learner) == dump(plain.state.learner)
 
 
 def test_evidence_after_a_rescore_follows_on_from_it():
@@ -168,3 +169,10 @@ def test_a_worker_stays_near_the_slowest_unless_that_has_caught_up_or_is_gone():
     slow.send(caught_up=[0])
     fast.hear(slow)
     assert fast.engine.until(1e9) == one_lead_on
+
+
+def test_a_preview_takes_a_wild_time_as_the_stream_does():
+    daemon = trained()
+    daemon.send(*map(payment, range(3)))
+    wild = payment(3, time=4e9)
+    assert daemon.peek(wild).probability == daemon.send(wild)[0]["probability"]

@@ -18,7 +18,7 @@ def whole_life(daemon, **first):
 @pytest.mark.parametrize(("rate", "decision"), [(0.1, None), (0.5, "review"), (0.9, "block")])
 def test_the_decision_is_the_highest_one_reached(rate, decision):
     daemon = Daemon(labels={"expected_rate": rate}, output={"decisions": {"block": 0.8, "review": 0.5}})
-    assert daemon.send({"a": 1})[0]["decision"] == daemon.engine.scorer.peek({"a": 1}).decision == decision
+    assert daemon.send({"a": 1})[0]["decision"] == daemon.peek({"a": 1}).decision == decision
     assert daemon.last_results.decisions == ({decision: 1} if decision else {})
 
 

@@ -2,6 +2,7 @@
 
 import random
 
+from deciban.events.derived import Derivations
 from deciban.web.learned import FEATURES_SHOWN, VALUES_SHOWN
 
 
@@ -45,6 +46,7 @@ def test_search_reaches_every_feature_and_value(server):
 
 
 def test_a_derived_number_says_what_its_values_mean(server):
+    server.state.derivations = Derivations(["card"])
     for n in range(90):
         server.state.learner.learn({"card:since_last": [180.0, 7200.0][n % 2]}, n % 2 == 0)
     detail = server.client.get("/page/feature?feature=card:since_last&kind=number").json

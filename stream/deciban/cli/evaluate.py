@@ -59,7 +59,9 @@ def _share(text: str) -> float:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
+    from deciban import model_file
     from deciban.config import load_config
+    from deciban.config.scoring_keys import scoring_keys
     from deciban.evaluation import summary
     from deciban.evaluation.evaluate import evaluate
     from deciban.evaluation.plan import Plan
@@ -78,12 +80,16 @@ def _evaluate(args: argparse.Namespace) -> None:
         label_time=args.label_time,
         labels_file=args.labels,
         infer_negative=bool(args.positive) and not config.fields.negative,
-        save=args.save,
     )
     evaluation = evaluate(args.file, plan)
+    if args.save:
+        model = evaluation.scorer.model_file()
+        model.config = scoring_keys(evaluation.config)
+        model_file.write(args.save, model)
+        evaluation = evaluation._replace(replay_from=model.replay.start if model.replay else None)
     if args.report:
         write_report(
-            args.report, summary.as_report(evaluation, Path(args.file).name), evaluation.scorer.state.learner
+            args.report, summary.as_report(evaluation, Path(args.file).name), evaluation.scorer.state
         )
     asked = summary.answers(evaluation, args.budget, args.precision)
     print(summary.as_json(evaluation, asked) if args.json else summary.as_table(evaluation, asked))

@@ -12,7 +12,7 @@ from deciban.config import messages, scalars
 from deciban.config.document import ConfigError, Node, child_key
 from deciban.config.variables import expand
 
-_NULLS = ("null", "Null", "NULL", "~")
+NULLS = ("null", "Null", "NULL", "~")
 
 
 def convert(node: Node, kind: Any, key: str = "") -> Any:
@@ -61,7 +61,7 @@ def _readings_of_text(
     except ValueError as error:
         raise ConfigError(f"{key} {error}", node.line) from None
     verbatim = node.quoted and text == written
-    if text == "" or (written in _NULLS and not node.quoted):
+    if text == "" or (written in NULLS and not node.quoted):
         yield Any, _nothing(node, options, key)
     if str in options:
         yield Any, scalars.untyped(text) if float in options and not verbatim else text
@@ -82,7 +82,7 @@ def _readings_of_text(
 
 def _nothing(node: Node, options: tuple[Any, ...], key: str) -> Any:
     """A key with nothing after it is an empty section or list, or unset."""
-    if NoneType in options and (node.value in _NULLS or not any(map(_is_section, options))):
+    if NoneType in options and (node.value in NULLS or not any(map(_is_section, options))):
         return None
     if _is_section(options[0]) or get_origin(options[0]) is dict:
         return convert(Node({}, node.line), options[0], key)

@@ -1,7 +1,8 @@
 """The config as a tree of text. The schema, not YAML, gives values their types, so `no` and `007` survive."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ _CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
 _RETYPE_SPACE = "has a no-break or invisible space: type a plain one, or quote a value that needs it"
 
 
-class ConfigError(DecibanError):
+class ConfigError(DecibanError, ValueError):
     """The config cannot be used. The message never holds a value that could be a secret."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
@@ -29,7 +30,7 @@ class ConfigError(DecibanError):
 
 class Node(Struct):
     value: "str | list[Node] | dict[str, Node]"
-    line: int | None = None  # None: it came from the command line
+    line: int | None = None  # 0 in a dict. None if it is not the user's config, so its ${...} is plain text
     quoted: bool = False
 
 
@@ -57,14 +58,17 @@ def read_document(path: str) -> Node:
     return documents[0] if documents else Node({})
 
 
-def as_node(value: Any) -> Node:
-    """Command-line values as a tree, so that they are checked like the file's. None means not given."""
+def as_node(value: Any, line: int | None = None, depth: int = 0) -> Node:
+    """Python's values as a tree, so that they are checked like a file's."""
+    if depth > MAX_DEPTH:
+        raise ConfigError(f"the config is nested more than {MAX_DEPTH} deep")
     if isinstance(value, Mapping):
-        children = {key: as_node(child) for key, child in value.items() if child is not None}
-        return Node({key: child for key, child in children.items() if child.value != {}})
-    if isinstance(value, list | tuple):
-        return Node([as_node(item) for item in value])
-    return Node(str(value), quoted=isinstance(value, str))
+        return Node({str(key): as_node(child, line, depth + 1) for key, child in value.items()}, line)
+    if isinstance(value, Collection) and not isinstance(value, str | bytes):
+        return Node([as_node(item, line, depth + 1) for item in value], line)
+    if isinstance(value, timedelta):
+        return Node(f"{value.total_seconds():f}s", line)
+    return Node("null" if value is None else str(value), line, quoted=isinstance(value, str))
 
 
 def child_key(parent: str, name: str) -> str:

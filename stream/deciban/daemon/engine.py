@@ -10,7 +10,6 @@ from deciban.config.schema import Config
 from deciban.daemon import initial_model
 from deciban.daemon.idle import IdlePartitions
 from deciban.daemon.lockstep import Lockstep
-from deciban.daemon.resume import Resume
 from deciban.daemon.weights import WeightsFeed
 from deciban.events.decode import Decoder
 from deciban.names import CASES, HISTORIES, MODEL, REJECTS, SCORES, WEIGHTS
@@ -29,13 +28,12 @@ class Engine:
         self, config: Config, source_name: Callable[[str], str] = lambda _: "input", *, check_fit: bool = True
     ) -> None:
         state = State(config, stored=bool(config.input.topic or config.state.dir), check_fit=check_fit)
-        resume = Resume.of(config)
-        self.scorer = Scorer(state, source_name, resume.passes_over if resume else None)
+        self.scorer = Scorer.around(state, source_name, initial_model.resume(config) if check_fit else None)
         self.shared: dict[str, Store] = {MODEL: state.model, HISTORIES: state.histories}
         self._state = state
         self._config = config
         self._initial_model = config.state.initial_model if check_fit else None
-        self._decoder = Decoder(config)
+        self._decoder = Decoder(config.input.schema_registry, config.fields)
         self._prepared: dict[int, Partition] = {}
         self._snapshot_due = False
         self._idle = IdlePartitions()

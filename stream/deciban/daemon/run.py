@@ -84,7 +84,8 @@ class _Loop:
         counts, latest = results.counts(), list(results.records)
         monitor.record(counts, results.causes, results.probabilities, results.answers, latest, now - started)
         monitor.note_rejects({reject.cause: reject for _, _, reject, _ in results.rejected})
-        monitor.watch.observe(results.watched, self._decisions | results.decisions, self._state.learner)
+        decisions = self._decisions | results.decisions
+        monitor.watch.observe(results.watched, decisions, self._state.learner, self._state.derivations)
         for _, _, reject, _ in results.rejected if self._logs_rejects else ():
             log.warning("rejected: %s", msgspec.json.encode(reject).decode(), extra={"reject": True})
         self._advisor.note(results, self._state, now)

@@ -3,14 +3,14 @@
 import itertools
 import logging
 import math
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from tqdm import tqdm
 
-from deciban.config.schema import Config
+from deciban.config.schema import Config, Output
 from deciban.detection import roles
 from deciban.detection.init import open_unknown
 from deciban.detection.labels_file import LabelsFile
@@ -18,11 +18,10 @@ from deciban.detection.proposal import Proposal
 from deciban.detection.source import missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
-from deciban.evaluation.going_live import History
 from deciban.evaluation.late_labels import LateLabels
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.replay import in_batches, new_scorer, replay
+from deciban.evaluation.replay import in_batches, replay
 from deciban.events.sample import Sample
 from deciban.monitor.exact import Predictions, Recorder
 from deciban.monitor.live import Monitor, View
@@ -37,6 +36,7 @@ _SAMPLE_CELLS = 500_000
 
 
 class Evaluation(NamedTuple):
+    config: Config
     scorer: Scorer
     view: View
     whole: Predictions
@@ -49,7 +49,7 @@ class Evaluation(NamedTuple):
     roles: dict[str, str]  # of each column
     noun: str  # a record's name in this file
     proposal: Proposal | None  # of `init`, if there was no config
-    replay_from: float | None
+    replay_from: float | None = None  # once its scorer is saved
 
     @property
     def events(self) -> int:
@@ -84,14 +84,15 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
                 warnings += _warn(
                     ["without times, each label counts as known as soon as its event is scored"]
                 )
-        history = History(stack.enter_context(tempfile.TemporaryFile())) if plan.save else None
-        scorer, monitor, recorder = new_scorer(config), Monitor(), Recorder()
-        for batch, results in replay(scorer, records):
+        scorer, monitor, recorder = (
+            Scorer(replace(config, output=Output(reasons=0, copy=config.output.copy))),
+            Monitor(),
+            Recorder(),
+        )
+        for _, results in replay(scorer, records):
             monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
             recorder.add(results.probabilities, results.answers, results.weights, results.versions)
             left_out.note(results.fates)
-            if history:
-                history.note(batch)
 
         ids = sample.columns.get(config.fields.id)
         rounded = ids is not None and ids.looks_like(roles.ROUNDED_ID)
@@ -104,9 +105,9 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         view = monitor.view()
         warnings += _warn([*omitted, *advice.about_figures(whole.metrics)])
         warnings += _warn(advice.about_delays(late, view.counts, plan.has_config) if late else ())
-        start = history.save(plan.save, scorer, plan.config.labels.window) if history and plan.save else None
     proposal = found.proposal if found else None
     return Evaluation(
+        config=config,
         scorer=scorer,
         view=view,
         whole=whole,
@@ -126,7 +127,6 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         },
         noun=noun,
         proposal=proposal,
-        replay_from=start,
     )
 
 

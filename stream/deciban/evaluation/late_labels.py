@@ -41,6 +41,7 @@ class LateLabels:
         self.longest_delay = 0.0
         self._leave_out = leave_out
         self._silence_is_no = config.labels.on_expiry == "negative"
+        self._time = config.input.labels_time or config.fields.time  # of a label
         self._fields = fields = config.fields
         self._labels = LabelReader(fields.positive, fields.negative, config.labels.void)
         self._waiting = sqlite3.connect("")
@@ -69,7 +70,7 @@ class LateLabels:
                 self.counts["label_before_event"] += due < time
                 self.longest_delay = max(self.longest_delay, due - time)
                 self._hold(
-                    due, record.offset, {fields.id: case_id, fields.time: max(due, now), fields.label: label}
+                    due, record.offset, {fields.id: case_id, self._time: max(due, now), fields.label: label}
                 )
             elif label is not None:
                 self._lacks_time(record)
@@ -157,7 +158,7 @@ class LateLabels:
             if not timed:
                 self._hold(math.inf, record.offset, label)
             elif (due := seconds_of(find(row, file.time or ""))) is not None:
-                self._hold(due, record.offset, label | {fields.time: due})
+                self._hold(due, record.offset, label | {self._time: due})
             elif label[fields.label] is not None:
                 self._lacks_time(record)
         if not timed:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from deciban.config.schema import Config, Fields, Input, Output, State
+from deciban.config.schema import Config, Fields, Input, State
 from deciban.daemon.connect import file_layout
 from deciban.detection.detect import Detected, Given, detect
 from deciban.detection.features import decimal_mark, disguised_numbers
@@ -30,7 +30,6 @@ class Plan(Struct, frozen=True):
     label_time: str | None = None
     labels_file: str | None = None
     infer_negative: bool = False  # the command line named the yes, and nothing names the no
-    save: str | None = None
 
     @property
     def row_label_time(self) -> str | None:
@@ -91,8 +90,7 @@ class Plan(Struct, frozen=True):
         # Nothing is stored, and the model starts empty: state.initial_model may be what this run will save.
         return replace(
             config,
-            input=Input(decimal=decimal),
-            output=Output(reasons=0),
+            input=Input(decimal=decimal, labels_time=config.input.labels_time),
             state=State(),
             fields=fields,
             labels=labels,

@@ -3,22 +3,11 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
-from deciban.config.schema import Config
-from deciban.model.learner import Learner
-from deciban.model_file import ModelFile
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
-from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Record
 
 _BATCH_RECORDS = 5000
-
-
-def new_scorer(config: Config) -> Scorer:
-    state = State(config)
-    state.start(ModelFile(Learner(config.model.settings)))
-    state.assign(state.new_partition(0, 1), 1)
-    return Scorer(state)
 
 
 def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from deciban.daemon.resume import written
 from deciban.detection.proposal import Proposal
 from deciban.evaluation.evaluate import Evaluation
 from deciban.events.rejects import brief
 from deciban.monitor.exact import Threshold
+from deciban.scoring.resume import written
 from deciban.terminal import printable
 from deciban.web.report import Column, Curve, LeftOut, Report
 

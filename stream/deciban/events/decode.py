@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from deciban.config.schema import Config
+from deciban.config.registry import SchemaRegistry
+from deciban.config.schema import Fields
 from deciban.events.limits import MAX_DEPTH, MAX_KEY_BYTES, MAX_RECORD_BYTES
 from deciban.events.numbers import HUGE
 from deciban.events.rejects import Rejected
@@ -21,13 +22,13 @@ _decode_json = msgspec.json.Decoder().decode
 
 
 class Decoder:
-    def __init__(self, config: Config) -> None:
-        self._reads_keys = config.fields.id_from_key
+    def __init__(self, registry: SchemaRegistry | None, fields: Fields) -> None:
+        self._reads_keys = fields.id_from_key
         self._framing: Framing | None = None
-        if config.input.schema_registry is not None:
+        if registry is not None:
             from deciban.events.registry import framing  # HTTP and TLS are slow to import
 
-            self._framing = framing.Framing(config.input.schema_registry, config.fields, _any_json)
+            self._framing = framing.Framing(registry, fields, _any_json)
 
     def decode(self, records: list[Record]) -> list[dict[str, Any] | Rejected]:
         """For each record, its fields or the reason that it has none. A framed key becomes its id.

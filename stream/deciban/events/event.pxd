@@ -15,7 +15,7 @@ cdef class Event:
 
 @cython.final
 cdef class EventReader:
-    cdef readonly object privacy
+    cdef readonly object privacy, derivations
     cdef FeatureReader _features
     cdef LabelReader _labels
     cdef str _id, _time, _labels_time, _label, _due, _weight, _inner

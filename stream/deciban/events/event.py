@@ -55,6 +55,7 @@ class EventReader:
         self._labels = LabelReader(fields.positive, fields.negative, config.labels.void)
         self._implied = config.labels.implied
         self._features = FeatureReader(fields, config.input.decimal)
+        self.derivations = self._features.derivations
         self.privacy = Privacy(fields) if fields.private else None
 
     def read_all(self, records: list[Record], values: list[dict[str, Any] | Rejected]) -> None:
@@ -84,6 +85,13 @@ class EventReader:
         if features is None and required:
             raise Rejected("empty", CAUSES["empty"] + "; see fields.features and fields.label")
         return features
+
+    def read_id(self, value: Any) -> str | None:
+        """An id that comes apart from its record's fields, as its case has it."""
+        text = read_id(value)
+        if text is not None and self.privacy is not None and covers(self.privacy.names, self._id):
+            return self.privacy.hash(text)
+        return text
 
     def _fill(self, event: Event, key: bytes | None, fields: dict[str, Any]) -> None:
         event.fields = fields = fields if self.privacy is None else self.privacy.mask(fields)
@@ -116,12 +124,9 @@ class EventReader:
 
     def _key_as_id(self, key: bytes | None) -> str | None:
         try:
-            text = read_id(key.decode()) if key else None
+            return self.read_id(key.decode()) if key else None
         except UnicodeDecodeError:
             raise Rejected("bad_id", "the key is not UTF-8 text, so it cannot be the id") from None
-        if text is not None and self.privacy is not None and covers(self.privacy.names, self._id):
-            return self.privacy.hash(text)
-        return text
 
     def _complete_label(self, event: Event) -> None:
         if event.id is None:

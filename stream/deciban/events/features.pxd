@@ -2,6 +2,7 @@ cimport cython
 
 @cython.final
 cdef class FeatureReader:
+    cdef readonly object derivations
     cdef tuple _listed
     cdef str _path, _decimal, _time, _own_time, _due, _label
     cdef frozenset _categorical, _ignored, _text, _numbers, _private, _special, _special_in_object

@@ -6,6 +6,7 @@ from typing import Any
 from deciban.config.schema import Fields
 from deciban.events import baskets
 from deciban.events.decode import too_deep
+from deciban.events.derived import Derivations
 from deciban.events.limits import MAX_DEPTH, MAX_FEATURES, MAX_NAME_LENGTH
 from deciban.events.moments import add_moment, read_moment
 from deciban.events.numbers import is_wrapper, read_number
@@ -40,6 +41,7 @@ class FeatureReader:
             times.append(fields.due)
         self._times = {feature_name(name, fields): _places(name, fields) for name in times}
         self._entities = {feature_name(name, fields): _places(name, fields) for name in fields.entities}
+        self.derivations = Derivations(self._entities, self._times, self._numbers)
         self._own_time = feature_name(fields.time, fields)
         self._due = None if fields.due is None else feature_name(fields.due, fields)
         apart = [*times, *fields.entities, *filter(None, [fields.weight])]
@@ -58,6 +60,12 @@ class FeatureReader:
         features = self._chosen(fields)
         if not (self._entities or self._times):
             return features
+        for name in features or ():
+            if ":" in name and self.derivations.configured(name):
+                raise Rejected(
+                    "bad_feature",
+                    f"{brief(name)} is a derived feature's name: rename it, or list it in fields.ignore",
+                )
         found: dict[str, Any] = {}
         self._add_entities(fields, found)
         own_time: dict[str, Any] = {}
@@ -189,6 +197,10 @@ class FeatureReader:
 
     def _is_one_number(self, name: str, value: Any) -> bool:
         return covers(self._numbers, name) and isinstance(value, dict) and is_wrapper(value)
+
+
+def derivations_of(fields: Fields) -> Derivations:
+    return FeatureReader(fields).derivations
 
 
 def feature_name(field: str, fields: Fields) -> str:

@@ -9,11 +9,12 @@ cdef class Histories:
     cdef Counts _counts
     cdef list _entities
     cdef tuple _preferred
+    cdef object _derivations
 
     @cython.locals(entity=Entity, inputs=dict, keys=dict, numbers=dict, categories=dict)
     cpdef read(self, dict features, time, dict earlier=*, visit=*)
     cdef tuple _followed(self, dict inputs)
-    cdef bint _is_own(self, name)
+    cdef bint _is_own(self, name, parse)
     @cython.locals(entity=Entity, time=double, timed=bint, keys=dict, key=cython.longlong, fresh=bint)
     cdef void _derive(self, visit, dict numbers, dict categories, tuple unchanged, dict into)
     @cython.locals(entity=Entity)

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from deciban.config.schema import Fields
-from deciban.events.derived import sources
-from deciban.events.features import feature_name, is_feature
+from deciban.events.derived import Derivations, Parse, sources
+from deciban.events.features import derivations_of, feature_name, is_feature
 from deciban.events.values import as_text
 from deciban.histories import scales, snapshot
 from deciban.histories.counts import Counts
@@ -33,20 +33,21 @@ class Histories:
         max_entities: int,
         preferred: Iterable[str] = (),
         history_only: Iterable[str] = (),
+        derivations: Derivations | None = None,
     ) -> None:
         """`preferred` fields are followed first in a wide event. `history_only` entities are no features."""
         names, hidden = tuple(dict.fromkeys(entities)), set(history_only)
         self._counts = Counts(names, max_entities)
         self._entities = [Entity(name, self._counts, name in hidden) for name in names]
         self._preferred = tuple(preferred)
+        self._derivations = derivations or Derivations(names)
 
     @staticmethod
     def for_fields(fields: Fields, max_entities: int) -> "Histories":
         names = [feature_name(name, fields) for name in fields.entities]
         preferred = [feature_name(name, fields) for name in (*fields.numbers, *fields.categorical)]
-        return Histories(
-            names, max_entities, preferred, [name for name in names if not is_feature(name, fields)]
-        )
+        hidden = [name for name in names if not is_feature(name, fields)]
+        return Histories(names, max_entities, preferred, hidden, derivations_of(fields))
 
     def __len__(self) -> int:
         return self._counts.entities.size
@@ -104,33 +105,37 @@ class Histories:
         """The event's first few numbers, and the keys of its first few categories."""
         numbers: dict[str, float] = {}
         categories: dict[str, int] = {}
+        parse = self._derivations.among(inputs)
         for names in self._preferred, inputs:
             for name in names:
                 value = inputs.get(name)
                 if type(value) is float or type(value) is int:
-                    if len(numbers) < MOST_FOLLOWED and self._is_own(name):
+                    if len(numbers) < MOST_FOLLOWED and self._is_own(name, parse):
                         numbers[name] = float(value)
                 elif (
                     (type(value) is str or type(value) is bool)
                     and len(categories) < MOST_FOLLOWED
-                    and self._is_own(name)
+                    and self._is_own(name, parse)
                 ):
                     categories[name] = key_of(name, as_text(value))
         return numbers, categories
 
-    def _is_own(self, name: Any) -> bool:
-        return type(name) is str and name not in self._counts.places and not (":" in name and sources(name))
+    def _is_own(self, name: Any, parse: Parse) -> bool:
+        return type(name) is str and name not in self._counts.places and not (":" in name and parse(name))
 
     def _still_true(
         self, inputs: dict[str, Any], unchanged: tuple[str, ...], used: tuple[str, ...]
     ) -> dict[str, Any]:
         changed = set(used).difference(unchanged)
+        parse = self._derivations.among(inputs)
         prefixes = tuple([f"{name}:" for name in self._counts.places])
         return {
             name: value
             for name, value in inputs.items()
             if not (
-                name.startswith(prefixes) and type(value) is not list and changed.intersection(sources(name))
+                name.startswith(prefixes)
+                and type(value) is not list
+                and changed.intersection(sources(name, parse))
             )
         }
 
@@ -166,6 +171,14 @@ class Histories:
                     entity.add_distinct(row, name, time, into)
                     if name not in linked:
                         entity.add_link(key, name, other_key, time, timed, into)
+
+    def shown(self, features: dict[str, Any]) -> dict[str, Any]:
+        """Without the entities that are no features."""
+        shown = features.copy()
+        for entity in self._entities:
+            if entity.has_history_only:
+                shown.pop(entity.name, None)
+        return shown
 
     def refreshed(self, inputs: dict[str, Any], visit: Visit) -> dict[str, Any]:
         """An event's inputs, with what its entities' labels say now."""

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from deciban.events.derived import Derived, parse
+from deciban.events.derived import Derived, Parse, by_spelling
 from deciban.histories.scales import AGES, DAY, HOUR, KNOWN_AFTER, LONG, MINUTE, YES_TIMES_KEPT
 
 _SPANS = {"10m": "10 minutes", "6h": "6 hours", "4d": "4 days", "30d": "30 days"}
@@ -12,12 +12,12 @@ _WEEKDAYS = {
 }
 
 
-def sentence(feature: Any, value: Any) -> str | None:
+def sentence(feature: Any, value: Any, parse: Parse = by_spelling) -> str | None:
     """None if no part of the reason is derived. A pair's feature and value are lists of two."""
     if not isinstance(feature, (list, tuple)):
         derived = parse(feature)
         return None if derived is None or isinstance(value, (list, dict)) else _say(derived, value)
-    said = [sentence(name, part) for name, part in zip(feature, value, strict=True)]
+    said = [sentence(name, part, parse) for name, part in zip(feature, value, strict=True)]
     if not any(said):
         return None
     return ", and ".join(
@@ -28,7 +28,7 @@ def sentence(feature: Any, value: Any) -> str | None:
 @lru_cache(maxsize=16_384, typed=True)  # values are rounded, so they recur
 def _say(derived: Derived, value: Any) -> str | None:
     field, what, other = derived
-    other = _noun(other or "")
+    other = other or ""
     if value is None:
         return _absent(field, what, other)
     if what == "weekday":
@@ -48,7 +48,7 @@ def _say(derived: Derived, value: Any) -> str | None:
         case "length":
             return f"{field} has {_counted(value, 'item', 'items')}"
         case "sum" | "max":
-            return f"{_noun(f'{field}:{what}')} is {number}"
+            return f"{'the sum of' if what == 'sum' else 'the highest'} {field} is {number}"
         case "count_all":
             return f"{_about(value, 'earlier event', 'earlier events')} on this {field}"
         case "since_last":
@@ -90,14 +90,6 @@ def _absent(field: str, what: str, other: str) -> str:
     if "yes" in what:
         return f"no confirmed yes on this {field}"
     return f"no history of this {field}" if what.startswith(("count_", "since_")) else f"{field} is missing"
-
-
-def _noun(name: str) -> str:
-    derived = parse(name)
-    if derived is None:
-        return name
-    words = {"sum": "the sum of", "max": "the highest", "length": "the length of"}
-    return f"{words[derived.what]} {derived.field}" if derived.what in words else name
 
 
 def _shown(value: Any) -> str:

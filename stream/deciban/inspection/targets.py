@@ -8,12 +8,13 @@ import msgspec
 from deciban import model_file
 from deciban.config.loading import load_state_config
 from deciban.config.schema import Config, State
+from deciban.config.scoring_keys import scoring_keys
 from deciban.daemon.connect import read_state
 from deciban.daemon.engine import Engine
-from deciban.daemon.resume import written
 from deciban.errors import DecibanError, StoredDataError
 from deciban.histories import snapshot as stored_histories
 from deciban.model_file import ModelFile
+from deciban.scoring.resume import written
 from deciban_connectors.files.paths import refuse_shared_files
 from deciban_connectors.files.store import DATABASE
 
@@ -25,7 +26,11 @@ def load_target(target: str) -> tuple[ModelFile, dict[str, Any]]:
     if path.is_dir():
         return _load_state(Config(state=State(dir=target)))
     if path.suffix.lower() in _CONFIG_SUFFIXES:
-        return _load_state(load_state_config(target))
+        config = load_state_config(target)
+        model, summary = _load_state(config)
+        if model.config is None:  # an earlier release's state has none
+            model.config = scoring_keys(config)
+        return model, summary
     try:
         model = model_file.read(path)
         return model, _summary(model)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from deciban.events.derived import sources
+from deciban.events.derived import Derivations, sources
 from deciban.events.rejects import brief
 from deciban.model.learner import Learner
 from deciban.monitor.changes import Change, FieldPast, Past
@@ -52,7 +52,11 @@ class Watch:
         self._reported: dict[tuple[str, str], Change] = {}
 
     def observe(
-        self, sample: Sequence[tuple[dict[str, Any], float]], decisions: Mapping[str, int], learner: Learner
+        self,
+        sample: Sequence[tuple[dict[str, Any], float]],
+        decisions: Mapping[str, int],
+        learner: Learner,
+        derivations: Derivations,
     ) -> None:
         """One batch: the features and probability of every WATCH_EVERY-th score, and all its decisions."""
         now, ranked = time.monotonic(), learner.labels >= _SETTLED_LABELS
@@ -66,7 +70,7 @@ class Watch:
             events, probabilities = zip(*self._sample[:WINDOW], strict=True)
             del self._sample[:WINDOW]
             if self._windows % _WINDOWS_PER_RANKING == 0 or not (ranked and self._fields):
-                self._choose_fields(learner, set().union(*events))
+                self._choose_fields(learner, derivations, set().union(*events))
             self._windows += 1
             for name, past in self._fields.items():
                 past.observe([event.get(name) for event in events], now)
@@ -86,12 +90,13 @@ class Watch:
             self._decided.judge(shares, now)
             self._recent_decisions, self._recent_scores = Counter(), 0
 
-    def _choose_fields(self, learner: Learner, present: set[str]) -> None:
+    def _choose_fields(self, learner: Learner, derivations: Derivations, present: set[str]) -> None:
         """A field is as strong as the strongest feature made from it. One in trouble stays watched."""
         effects: dict[str, float] = {}
+        parse = derivations.among(present)
         for feature, _, effect, *_ in learner.summaries():
             for name in feature if isinstance(feature, tuple) else (feature,):
-                for field in sources(name) or (name,):
+                for field in sources(name, parse) or (name,):
                     if field in present or field in self._fields:
                         effects.setdefault(field, effect)
         least = _STRONG * max(effects.values(), default=0.0)

@@ -13,13 +13,13 @@ cdef class BatchScorer:
     cdef ModelRunner _runner
     cdef Cases _cases
     cdef dict _partitions
-    cdef object _rules, _passes_over, _give_way, _histories
+    cdef object _rules, _resume, _give_way, _histories
 
     @cython.locals(partition=Partition, event=Event, results=Results)
     cpdef process(self, list records)
     cpdef wait(self, Partition partition, double seconds, double until)
     @cython.locals(partition=Partition)
-    cpdef finish(self, bint settle=*)
+    cpdef finish(self)
     cdef void _rescore(self)
     cdef str _take(self, Partition partition, record, Event event)
     cdef void _evict(self, Room room)

@@ -14,9 +14,11 @@ from deciban.scoring.publisher import Publisher
 from deciban.scoring.records import Score
 from deciban.scoring.rescoring import rescore
 from deciban.scoring.results import Results
+from deciban.scoring.resume import Resume
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.room import Room
+from deciban.scoring.state.watermark import Watermark
 from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Record
 
@@ -28,14 +30,14 @@ class Rules:
         self,
         config: Config,
         source_name: Callable[[str], str],
-        passes_over: Callable[[str | None, float | None], bool] | None,
+        resume: Resume | None,
     ) -> None:
         self.config = config
         self.reader = EventReader(config)
         self.rejecter = Rejecter(self.reader.privacy is not None, source_name)
         self.policy = LabelPolicy(config.labels)
         self.publisher = Publisher(config)
-        self.passes_over = passes_over
+        self.resume = resume
 
 
 class BatchScorer:
@@ -44,7 +46,7 @@ class BatchScorer:
     def __init__(self, rules: Rules, state: State, results: Results) -> None:
         self.results = results
         self._rules = rules
-        self._passes_over = rules.passes_over
+        self._resume = rules.resume
         self._give_way = state.lock.give_way
         self._histories = histories = state.histories if rules.config.fields.entities else None
         self._partitions = state.partitions
@@ -96,33 +98,39 @@ class BatchScorer:
         partition.endings = 0
         self._cases.end_due(partition)
 
-    def finish(self, settle: bool = False) -> None:
+    def finish(self) -> None:
         """No record will ever follow: end all that is due, and learn the lessons that wait."""
         for partition in self._partitions.values():
             while partition.endings:
                 partition.endings = 0
                 self._cases.end_due(partition)
-            self._cases.end_all(partition, settle)
+            self._cases.end_all(partition)
 
     def preview(self, event: Event) -> Score:
-        """An event's score, with nothing changed. One with no time is taken to happen now."""
+        """An event's score, with nothing changed. Its time is read as the furthest partition would read it."""
         if event.error is not None:
             raise event.error
         features = self._rules.reader.features(event, True) or {}
         if self._histories is not None:
-            now = max([partition.watermark.now for partition in self._partitions.values()], default=NEVER)
-            features = self._histories.read(features, now if event.start == NEVER else event.start).inputs
+            marks = [partition.watermark for partition in self._partitions.values()]
+            now = max(marks, key=_now).corrected(event.start) if marks else event.start
+            features = self._histories.read(features, now).inputs
         prediction = self._runner.predict(features)
         return self._rules.publisher.new_score(event.id, event.written_time, prediction, event.copied)
 
     def _take(self, partition: Partition, record: Record, event: Event) -> str:
         if event.error is not None:
             raise event.error
-        results, watermark, passes_over = self.results, partition.watermark, self._passes_over
-        if passes_over and passes_over(event.id, None if watermark.is_wild(event.start) else record.time):
+        results, watermark, resume = self.results, partition.watermark, self._resume
+        if resume is None:
+            fate = self._cases.take(partition, record, event, None)
+        elif resume.passes_over(event.id, None if watermark.is_wild(event.start) else record.time):
             results.passed_over += 1
-            return fates.PASSED_OVER
-        fate = self._cases.take(partition, record, event)
+            fate = fates.PASSED_OVER
+            if event.start < resume.start:
+                return fate
+        else:
+            fate = self._cases.take(partition, record, event, resume.counted(event, watermark.now))
         time = self._cases.witnessed(event, fate)
         before, claimed = watermark.now, event.time if time == NEVER else time
         wild = claimed != NEVER and watermark.is_wild(claimed)
@@ -156,3 +164,7 @@ class BatchScorer:
                     for case_id, entry in evicted.items():
                         self.results.unsampled_yeses += entry.label is True
                         self.results.note_ending(fates.UNSAMPLED, case_id)
+
+
+def _now(watermark: Watermark) -> float:
+    return watermark.now

@@ -27,6 +27,7 @@ from deciban.scoring.policy import LabelPolicy
 from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.records import Score
 from deciban.scoring.results import WATCH_EVERY, Results
+from deciban.scoring.resume import Counted
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
 from deciban.scoring.state.closed import DROPPED, EXPIRED_AS_NO, NO, VOIDED, YES
@@ -36,6 +37,7 @@ from deciban.scoring.state.shapes import is_label_shape, note_label_shape
 from deciban_connectors.contract import Headers, Record
 
 _ENDINGS: dict[Label | None, int] = {False: NO, True: YES, VOID: VOIDED}
+_LABELS_OF_CASES = (fates.JOINED, fates.REPEATED, fates.PASSED_OVER)
 
 
 class Cases:
@@ -59,11 +61,12 @@ class Cases:
         self._histories = histories
         self._results = results
 
-    def take(self, partition: Partition, record: Record, event: Event) -> str:
-        """Returns the record's fate."""
+    def take(self, partition: Partition, record: Record, event: Event, counted: Counted | None) -> str:
+        """Returns the record's fate. With `counted` it is replayed, and the histories have had it."""
         case_id, label = event.id, event.label
         if case_id is None:
-            self._score(partition, record.key, event, self._reader.features(event, label is None) or {}, None)
+            features = self._reader.features(event, label is None) or {}
+            self._score(partition, record.key, event, features, None, None)
             return fates.SCORED
         entry = partition.cases.get(case_id)
         ending = partition.closed.endings.get(case_id) if entry is None else None
@@ -73,25 +76,23 @@ class Cases:
                 self._results.resent_events += 1
                 return fates.RESENT
             if isinstance(entry, Case):
-                self._revise(partition, case_id, entry, event, features)
+                self._revise(partition, case_id, entry, event, features, counted)
                 return fates.REVISED
-            self._score(partition, case_id.encode(), event, features, entry)
+            self._score(partition, case_id.encode(), event, features, entry, counted)
             partition.holdback.pass_overdue()
             return fates.SCORED
         if ending is not None:
             return self._repeat(label, ending)
         if isinstance(entry, Case):
             return self._take_label(partition, case_id, entry, event, label)
-        return self._take_new_label(partition, record, case_id, entry, event, label)
+        return self._take_new_label(partition, record, case_id, entry, event, label, counted)
 
     def witnessed(self, event: Event, fate: str) -> float:
         """The time that a record bears witness to. A stray label has none, nor has its arrival."""
         if event.label is None or fate == fates.SCORED:
             return event.start
         # What is learned must not depend on labels that are later replaced, not even through the time.
-        return (
-            event.time if fate in (fates.JOINED, fates.REPEATED) and not self._policy.corrections else NEVER
-        )
+        return event.time if fate in _LABELS_OF_CASES and not self._policy.corrections else NEVER
 
     def end_due(self, partition: Partition) -> None:
         """End the entries whose time has come: as many as one transaction can hold."""
@@ -113,13 +114,13 @@ class Cases:
         if watermark.is_set():
             partition.closed.expire(watermark)
 
-    def end_all(self, partition: Partition, settle: bool) -> None:
-        """No record will ever follow. With `settle` the open cases expire too, as if their time had come."""
+    def end_all(self, partition: Partition) -> None:
+        """No record will ever follow."""
         for _, _, case_id in sorted(partition.cases.timers()):
             entry = partition.cases.entry(case_id)
             # Where silence means no, the yeses must not be learned without the noes of their time.
             unbiased = entry.label is not None and not self._policy.silence_is_no
-            if settle or unbiased or isinstance(entry, EarlyLabel):
+            if unbiased or isinstance(entry, EarlyLabel):
                 self._end(partition, case_id, entry)
 
     def _score(
@@ -129,22 +130,28 @@ class Cases:
         event: Event,
         features: dict[str, Any],
         early: EarlyLabel | None,
+        counted: Counted | None,
     ) -> None:
         """An event that is new, with or without its own label."""
         results, case_id, label, time = self._results, event.id, event.label, event.start
         now = partition.watermark.corrected(time)
-        inputs, visit = features, None
-        if self._histories is not None:
+        inputs, visit, update = features, None, None
+        if self._histories is not None and counted is not None:
+            inputs, visit = self._histories.histories.shown(features) | counted.features, counted.visit
+        elif self._histories is not None:
             self._histories.catch_up(now)
             seen = self._histories.read(features, now)
-            inputs, visit = seen.inputs, seen.visit
+            inputs, visit, update = seen.inputs, seen.visit, seen.update
         prediction = self._runner.predict(inputs)
         score = self._publisher.new_score(case_id, event.written_time, prediction, event.copied)
+        partition.count_event(now)
         self._count(partition, score, features)
         if results.traces:
             results.scored = score, inputs
         if self._histories is not None:
-            self._histories.note_event(partition.number, now, seen.update)
+            self._histories.note_event(partition.number, now, update)
+        if counted is not None and counted.label is not None:  # that label is about to be replayed too
+            self._note_label(partition, visit, counted.label, VOID)
         if early is not None and case_id is not None:
             partition.remove(case_id)
             results.ended_waits += 1
@@ -166,6 +173,8 @@ class Cases:
             results.note_ending(fates.UNSAMPLED, case_id)
         elif case_id is not None:
             case = _as_case(score, prediction, inputs, time, label, visit, event.headers)
+            if counted is not None:
+                case.inputs = counted.inputs or b""
             case.weight = 1.0 if event.weight is None else event.weight
             case.settles = self._policy.settles(event.due, max(now, partition.watermark.now))
             partition.add(case_id, case)
@@ -174,24 +183,34 @@ class Cases:
             self._label(partition, case_id, case, early.label, None)
 
     def _revise(
-        self, partition: Partition, case_id: str, case: Case, event: Event, features: dict[str, Any]
+        self,
+        partition: Partition,
+        case_id: str,
+        case: Case,
+        event: Event,
+        features: dict[str, Any],
+        counted: Counted | None,
     ) -> None:
         now = partition.watermark.corrected(event.start)
-        merged, visit = case.features | features, case.visit
-        if self._histories is not None:
+        merged, visit, update = case.features | features, case.visit, None
+        if self._histories is not None and counted is not None:
+            merged = self._histories.histories.shown(merged)
+        elif self._histories is not None:
             seen = self._histories.read(features, now, case)
-            merged, visit = seen.inputs, seen.visit
+            merged, visit, update = seen.inputs, seen.visit, seen.update
         check_count(merged)
         if len(pack(merged)) > MAX_RECORD_BYTES:
             raise Rejected("too_large", f"the case's evidence would be over {MAX_RECORD_BYTES:,} bytes")
         prediction = self._runner.predict(merged)
         if self._histories is not None:
-            self._histories.note_event(partition.number, now, seen.update)
+            self._histories.note_event(partition.number, now, update)
         written_time = case.written_time if event.written_time is None else event.written_time
         score = self._publisher.new_score(case_id, written_time, prediction, _merged_copies(case, event))
         mark_revision(score, case)
         headers = event.headers or case.headers
         revised = _as_case(score, prediction, merged, case.start, None, visit, headers)
+        if counted is not None:
+            revised.inputs = case.inputs
         revised.weight = case.weight if event.weight is None else event.weight
         settles = self._policy.settles(event.due, max(now, partition.watermark.now))
         revised.settles = case.settles if settles is None else settles
@@ -256,6 +275,7 @@ class Cases:
         early: EarlyLabel | None,
         event: Event,
         label: Label,
+        counted: Counted | None,
     ) -> str:
         """A label for an id that has no case: it came with its event, or before it."""
         features = None
@@ -268,7 +288,7 @@ class Cases:
             self._repeat(label, _ENDINGS[early.label])
             fate = fates.REPEATED_EARLY
         if features is not None:
-            self._score(partition, case_id.encode(), event, features, early)
+            self._score(partition, case_id.encode(), event, features, early, counted)
             fate = fates.SCORED
         elif early is not None:
             partition.cases.update(case_id, EarlyLabel(early.start, label, early.reject))
@@ -339,7 +359,6 @@ class Cases:
         results.scores += 1
         if isinstance(score.decision, str):
             results.decisions[score.decision] += 1
-        partition.scored += 1
         if partition.scored % WATCH_EVERY == 0:
             results.watched.append((features, score.probability))
 

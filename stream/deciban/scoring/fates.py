@@ -13,7 +13,7 @@ SCORED, REVISED, RESENT = "scored", "revised", "resent"
 # Of a label. One that is early has no case yet.
 JOINED, REPEATED, EARLY, REPEATED_EARLY = "joined", "repeated", "early", "repeated_early"
 # Of a record from before a daemon's start.
-PASSED_OVER, TAKEN_OVER = "passed_over", "taken_over"
+PASSED_OVER = "passed_over"
 # Of a case. One that expires as a no is learned.
 LEARNED, VOIDED, EXPIRED = "learned", "voided", "expired"
 # Of a record, or of what had been kept for it.

@@ -1,7 +1,7 @@
 """Stored state under a config that has changed: what follows the config, and what is refused by name."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -82,7 +82,7 @@ def conform_model(learner: Learner, config: Config) -> bool:
     changed = log_changes("model", structs.asdict(learner.settings), structs.asdict(settings))
     if changed:
         learner.change(settings)
-    for name in filter(ignored, learner.feature_names() if config.fields.ignore else ()):
+    for name in ignored.among(learner.feature_names()):
         log.info(f"{name} is now ignored: {learner.forget_feature(name):,} values have left the model")
         changed = True
     return changed
@@ -103,8 +103,10 @@ def conform_cases(partitions: Iterable[Partition], config: Config) -> bool:
         for case_id in marked:
             case = cases.entry(case_id)
             if isinstance(case, Case) and len(kept := ignored.without(case.features)) < len(case.features):
-                case.features = kept
-                case.reasons = [reason for reason in case.reasons if not ignored(reason[0])]
+                gone, case.features = case.features.keys() - kept.keys(), kept
+                case.reasons = [
+                    it for it in case.reasons if gone.isdisjoint(it[0] if isinstance(it[0], list) else it[:1])
+                ]
                 partition.update(case_id, case)
                 changed = True
     return changed
@@ -118,27 +120,33 @@ def log_changes(section: str, before: Mapping[str, Any], after: Mapping[str, Any
 
 
 class Ignored:
-    """Whether a feature, or a pair of them, comes from a field in `fields.ignore`."""
+    """Which features, or pairs of them, come from a field in `fields.ignore`."""
 
     def __init__(self, fields: Fields) -> None:
         self.names = both_spellings(fields.ignore, fields)
         self._entities = {feature_name(name, fields) for name in fields.entities}
-        self._has = lru_cache(MAX_FEATURES)(self._is_ignored)
+        # An ignored field may have been an entity or a time before, and what that gave must go too.
+        self._derivations = derived.Derivations(self.names | self._entities, self.names, fields.numbers)
+        self._may_be = lru_cache(MAX_FEATURES)(
+            lambda name: self._is(name, derived.by_spelling) or self._is(name, lambda _: None)
+        )
 
-    def __call__(self, feature: Any) -> bool:
-        if isinstance(feature, str):
-            return self._has(feature)
-        return isinstance(feature, (list, tuple)) and any(map(self, feature))
+    def among(self, features: Collection[Any]) -> list[Any]:
+        parse = self._derivations.among(features)
+        return [
+            name for name in filter(self._may_be, features if self.names else ()) if self._is(name, parse)
+        ]
 
     def without(self, features: dict[str, Any]) -> dict[str, Any]:
-        if not (self.names and any(map(self._has, features))):
-            return features
-        return {name: value for name, value in features.items() if not self._has(name)}
+        gone = set(self.among(features))
+        return {name: value for name, value in features.items() if name not in gone} if gone else features
 
-    def _is_ignored(self, feature: str) -> bool:
-        sources = set(derived.sources(feature))
+    def _is(self, feature: Any, parse: derived.Parse) -> bool:
+        if not isinstance(feature, str):
+            return isinstance(feature, tuple) and any(self._is(name, parse) for name in feature)
+        sources = set(derived.sources(feature, parse))
         if not sources or feature.endswith(":tokens"):
-            return covers(self.names, feature.removesuffix(":tokens"))
+            return covers(self.names, feature.removesuffix(":tokens") if sources else feature)
         # An ignored entity is no feature itself, but keeps its history.
         return any(covers(self.names, source) for source in sources - self._entities)
 
@@ -162,10 +170,12 @@ def _values_of(learner: Learner) -> Iterator[tuple[Any, Any]]:
 def _refuse_plain(values: Iterable[tuple[Any, Any]], config: Config, subject: str, way_out: str) -> None:
     private, ignored = Privacy(config.fields).names, Ignored(config.fields)
     for feature, value in values if private else ():
-        if not isinstance(feature, str) or derived.sources(name := feature.removesuffix(":tokens")):
+        if not isinstance(feature, str):
+            continue
+        if derived.by_spelling(name := feature.removesuffix(":tokens")) and name not in private:
             continue
         tokens = value if isinstance(value, list) else [value]
-        if covers(private, name) and not ignored(feature) and not all(map(is_hash, tokens)):
+        if covers(private, name) and not ignored.among([feature]) and not all(map(is_hash, tokens)):
             raise StoredDataError(
                 f"{subject} holds plain values of {name!r}, which is now private: "
                 f"take it out of fields.private, or {way_out}"

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from deciban import model_file
 from deciban.config.schema import MAX_ENTITIES, Config
+from deciban.config.scoring_keys import Keys, scoring_keys
 from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
 from deciban.model import snapshot
@@ -24,6 +25,7 @@ class _Stored(Struct):
     made_with: MadeWith
     lent: MadeWith = MadeWith()  # the keys that came from a model file, since the config was silent
     features: str | tuple[str, ...] | None = None  # fields.features, by which the histories name entities
+    keys: Keys | None = None  # of the config, for an export; not before format 3
 
 
 class _StoredV1(Struct, array_like=True):
@@ -36,6 +38,7 @@ FORMAT = Format(
     b"STAT",
     _Stored,
     Migration(_StoredV1, lambda old: _Stored(old.learner, MadeWith(key_check=old.key_check))),
+    Migration(_Stored, lambda old: old),
 )
 
 
@@ -50,6 +53,7 @@ class ModelStore:
     ) -> None:
         self.config = self._given = config
         self.made_with = MadeWith.of(config.fields)
+        self.keys: Keys | None = scoring_keys(config)
         self._lent = MadeWith()
         self._lock = lock
         self._check_fit = check_fit
@@ -66,14 +70,14 @@ class ModelStore:
     def replace(self, model: ModelFile) -> None:
         """Take a model file's learner, and its `fields` where the config is silent."""
         self._follow(self._lent.carried() | model.made_with.carried())
-        self.made_with = MadeWith.of(self.config.fields)
+        self.made_with, self.keys = MadeWith.of(self.config.fields), scoring_keys(self.config)
         fit.conform_model(model.learner, self.config)
         self._take(model.learner)
 
     def restore(self, parts: Iterable[bytes]) -> None:
         for part in parts:
             stored = FORMAT.unseal(part)
-            learner, self.made_with = snapshot.load(stored.learner), stored.made_with
+            learner, self.made_with, self.keys = snapshot.load(stored.learner), stored.made_with, stored.keys
             if self._check_fit:
                 fit.check_state(learner, stored.made_with, self.config)
                 self._follow(stored.lent.carried())
@@ -97,7 +101,9 @@ class ModelStore:
 
     def snapshot(self) -> Iterable[bytes]:
         learner = snapshot.dump(self.learner)
-        return [FORMAT.seal(_Stored(learner, self.made_with, self._lent, self.config.fields.features))]
+        return [
+            FORMAT.seal(_Stored(learner, self.made_with, self._lent, self.config.fields.features, self.keys))
+        ]
 
     def conform(self, restored: Sequence[Partition]) -> bool:
         """Bring the model, and partitions just restored, into line with the config. True if any changed."""
@@ -109,7 +115,8 @@ class ModelStore:
             changed |= fit.conform_model(self.learner, self.config)
             made_with, self.made_with = self.made_with, MadeWith.of(self.config.fields)
             fit.log_changes("fields", made_with.carried(), self.made_with.carried())
-            changed |= made_with != self.made_with
+            keys, self.keys = self.keys, scoring_keys(self.config)
+            changed |= (made_with, keys) != (self.made_with, self.keys)
             self._ignored = fit.Ignored(self.config.fields)
         return changed
 

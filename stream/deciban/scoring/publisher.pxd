@@ -11,11 +11,12 @@ cdef class Publisher:
     cdef list _decisions
     cdef frozenset _kinds
     cdef str _name
+    cdef object _derivations
     cdef bytearray _buffer
 
     cpdef new_score(self, str case_id, time, Prediction prediction, dict copied)
-    cdef last_score(self, str kind, str case_id, case, model_version)
+    cpdef last_score(self, str kind, str case_id, case, model_version)
     cpdef str decision(self, double said)
     cpdef publish(self, Results results, partition, bytes key, score, list headers)
     cdef bytes _as_json(self, score)
-    cdef void _complete(self, score, dict copied)
+    cdef void _complete(self, score, dict inputs, dict copied)

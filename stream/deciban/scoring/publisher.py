@@ -6,6 +6,8 @@ import msgspec
 
 from deciban.config.schema import Config
 from deciban.errors import NONSENSE, damaged
+from deciban.events.derived import Parse
+from deciban.events.features import derivations_of
 from deciban.events.limits import MAX_OUTPUT_BYTES
 from deciban.histories import sentence
 from deciban.model import bounds
@@ -27,6 +29,7 @@ class Publisher:
         output, fields = config.output, config.fields
         self._reasons = output.reasons
         self._worded = bool(fields.entities or fields.times or fields.due)
+        self._derivations = derivations_of(fields)
         self._decisions = sorted(output.decisions.items(), key=lambda decision: -decision[1])
         self._kinds = frozenset(output.kinds)
         self._name = output.name
@@ -47,7 +50,7 @@ class Publisher:
             prediction.labels,
             reasons,
         )
-        self._complete(score, copied)
+        self._complete(score, prediction.features, copied)
         return score
 
     def last_score(self, kind: str, case_id: str, case: Case, model_version: int) -> Score:
@@ -57,7 +60,7 @@ class Publisher:
         score = Score(
             kind, case_id, time, said, case.log_odds, case.prior, case.revision, model_version, reasons
         )
-        self._complete(score, copied_fields(case))
+        self._complete(score, case.features, copied_fields(case))
         return score
 
     def decision(self, said: float) -> str | None:
@@ -82,11 +85,12 @@ class Publisher:
             _encode_into(score, self._buffer)
         return bytes(self._buffer)
 
-    def _complete(self, score: Score, copied: dict[str, Any] | None) -> None:
+    def _complete(self, score: Score, inputs: dict[str, Any], copied: dict[str, Any] | None) -> None:
         if self._decisions:
             score.decision = self.decision(score.probability)
-        if self._worded:
-            score.reasons = [_in_words(reason) for reason in score.reasons]
+        if self._worded and score.reasons:
+            parse = self._derivations.among(inputs)
+            score.reasons = [_in_words(reason, parse) for reason in score.reasons]
         if copied is not None:
             score.copied = copied
         if self._name is not None:
@@ -102,6 +106,6 @@ def copied_fields(case: Case) -> dict[str, Any] | None:
         raise damaged(ENTRY, error) from None
 
 
-def _in_words(reason: Reason) -> Reason | WordedReason:
-    text = sentence(reason.feature, reason.value)
+def _in_words(reason: Reason, parse: Parse) -> Reason | WordedReason:
+    text = sentence(reason.feature, reason.value, parse)
     return reason if text is None else WordedReason(reason.feature, reason.value, reason.log_odds, text)

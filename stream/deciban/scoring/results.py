@@ -23,7 +23,7 @@ COUNTERS = {
     "void_labels": "cases closed by a label in labels.void, with nothing learned",
     "corrections": "labels that replaced an earlier one",
     "resent_events": "events for a closed id, not scored again",
-    "passed_over": "records from before input.start",
+    "passed_over": "records from before input.start, or that the initial model had seen",
     "expired": "cases that had no label within the window",
     "wild_times": "records whose time was over a window from their partition's watermark",
     "time_jumps": "moves of a watermark to a time that had seemed wild",

@@ -74,7 +74,8 @@ class Dashboard:
     async def feature(self, feature: Any, kind: str, search: str) -> FeatureDetail:
         def read() -> Iterator[FeatureDetail | None]:
             learner = self._state.learner
-            reading = FeatureReading(learner, feature, kind, search)
+            parse = self._state.derivations.among(learner.feature_names())
+            reading = FeatureReading(learner, parse, feature, kind, search)
             for number, weight in enumerate(learner.weights(feature), 1):
                 reading.add(weight)
                 if number % 100 == 0:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from deciban.events.derived import Parse
 from deciban.histories import sentence
 from deciban.model.learner import Learner
 from deciban.model.weights import Weight
@@ -73,9 +74,16 @@ class FeatureReading:
     """Takes a feature's weights one by one, and keeps `limit` values in each direction."""
 
     def __init__(
-        self, learner: Learner, feature: Any, kind: str, search: str = "", limit: int | None = VALUES_SHOWN
+        self,
+        learner: Learner,
+        parse: Parse,
+        feature: Any,
+        kind: str,
+        search: str = "",
+        limit: int | None = VALUES_SHOWN,
     ) -> None:
         self._detail = FeatureDetail(feature, [], [], 0, 0, [])
+        self._parse = parse
         self._is_grid = kind == "pair"
         self._takes_knots = kind == "number"
         self._search = search.lower()
@@ -87,12 +95,12 @@ class FeatureReading:
     def add(self, weight: Weight) -> None:
         detail, value = self._detail, weight.value
         if self._is_grid:
-            detail.cells.append(_worded_row(weight))
+            detail.cells.append(_worded_row(weight, self._parse))
             return
         # Knots come first and ascend. A number after them is a token from a list.
         is_knot = self._takes_knots and type(value) in (int, float)
         if is_knot and (not detail.curve or value > detail.curve[-1].value):
-            detail.curve.append(_worded_row(weight))
+            detail.curve.append(_worded_row(weight, self._parse))
             return
         self._takes_knots &= value is None
         detail.value_count += 1
@@ -125,8 +133,9 @@ def _row(weight: Weight) -> ValueRow:
     )
 
 
-def _worded_row(weight: Weight) -> WordedRow:
-    return WordedRow(**structs.asdict(_row(weight)), words=sentence(weight.feature, _rounded(weight.value)))
+def _worded_row(weight: Weight, parse: Parse) -> WordedRow:
+    words = sentence(weight.feature, _rounded(weight.value), parse)
+    return WordedRow(**structs.asdict(_row(weight)), words=words)
 
 
 def _rounded(value: Any) -> Any:

@@ -5,10 +5,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from deciban.events.derived import Parse
 from deciban.model.learner import Learner
 from deciban.monitor.exact import Metrics
 from deciban.monitor.live import View
 from deciban.monitor.tally import Bin
+from deciban.scoring.state.worker import State
 from deciban.web.learned import FeatureDetail, FeatureReading, FeatureRow, summarise
 from deciban.web.page import render_page
 
@@ -51,14 +53,15 @@ class Report(Struct):
     warm_up: int = 0
 
 
-def write_report(path: str, report: Report, learner: Learner) -> None:
+def write_report(path: str, report: Report, state: State) -> None:
     """It holds every feature and value, so that they can be searched with no server."""
+    learner, parse = state.learner, state.derivations.among(state.learner.feature_names())
     view, model = report.view, summarise(learner, limit=None)
     facts = msgspec.structs.asdict(report)
     del facts["view"]
     facts["title"] = _encodable("standard input" if report.title == "-" else report.title)
     facts["notes"] = list(map(_encodable, report.notes))
-    facts["details"] = [_read_whole(learner, row) for row in model.features]
+    facts["details"] = [_read_whole(learner, parse, row) for row in model.features]
     overview = {
         "counts": view.counts | {"events": report.events},
         "history": view.history,
@@ -68,8 +71,8 @@ def write_report(path: str, report: Report, learner: Learner) -> None:
     Path(path).write_bytes(render_page(overview))
 
 
-def _read_whole(learner: Learner, row: FeatureRow) -> FeatureDetail:
-    reading = FeatureReading(learner, row.feature, row.kind, limit=None)
+def _read_whole(learner: Learner, parse: Parse, row: FeatureRow) -> FeatureDetail:
+    reading = FeatureReading(learner, parse, row.feature, row.kind, limit=None)
     for weight in learner.weights(row.feature):
         reading.add(weight)
     return reading.detail()

@@ -11,7 +11,6 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from msgspec import UNSET, Struct, UnsetType
 
-from deciban.events.decode import decode
 from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.events.rejects import Rejected
 from deciban.scoring.scorer import Scorer
@@ -64,7 +63,7 @@ def scores(scorer: Scorer, body: bytes) -> Iterator[Answer]:
     listed = is_list(body)
     for index, text in enumerate(_split(body) if listed else [body]):
         try:
-            yield Answer(*_answered_fields(scorer.peek(decode(bytes(text)))))
+            yield Answer(*_answered_fields(scorer.peek(bytes(text))))
         except Rejected as error:
             place = f"event {index}: " if listed else ""
             status = 400 if error.cause == "not_json" else 422

@@ -19,10 +19,12 @@ cdef class Partition:
     cdef readonly bint reorders
     cdef readonly Py_ssize_t burst
     cdef public Py_ssize_t endings, scored
+    cdef public double latest_event
     cdef public list label_shapes
     cdef public bint touched, indexed
 
     cdef void count_record(self)
+    cdef void count_event(self, double time)
     cdef bint admits(self, str case_id)
     cpdef add(self, str case_id, entry)
     cpdef update(self, str case_id, case)

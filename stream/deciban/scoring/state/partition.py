@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from deciban.config.schema import Config
 from deciban.errors import damaged
+from deciban.events.event import NEVER
 from deciban.scoring.state.closed import ClosedIds
 from deciban.scoring.state.entries import ENTRY, Case, Entry
 from deciban.scoring.state.holdback import Holdback
@@ -39,9 +40,14 @@ class Partition:
         self.touched = False  # since its last changelog entry
         self.indexed = True
         self.scored = 0
+        self.latest_event = NEVER  # its time. It is not stored
 
     def count_record(self) -> None:
         self.endings = max(self.endings - ENDINGS_A_RECORD, 0)
+
+    def count_event(self, time: float) -> None:
+        self.scored += 1
+        self.latest_event = max(time, min(self.latest_event, self.watermark.now))  # a wild time does not last
 
     def admits(self, case_id: str) -> bool:
         """Whether a new id may have an entry."""

@@ -6,7 +6,6 @@ field names that labels have come with, and takes a record with such a set for a
 
 from zlib import crc32
 
-from deciban.events.derived import sources
 from deciban.events.event import Event, EventReader
 from deciban.events.rejects import Rejected
 from deciban.scoring.state.entries import Case
@@ -27,7 +26,8 @@ def note_label_shape(shapes: list[int], label: Event, case: Case, reader: EventR
     if not features or len(shapes) >= _MAX_SHAPES or features.keys() <= case.features.keys():
         return
     if not is_label_shape(shapes, label):
-        raw = {name for name in case.features if not sources(name)}
+        parse = reader.derivations.among(case.features)
+        raw = {name for name in case.features if not parse(name)}
         if 2 * len(raw - features.keys()) > len(raw):
             shapes.append(_shape(label))
 

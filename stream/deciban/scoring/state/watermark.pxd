@@ -12,7 +12,7 @@ cdef class Watermark:
 
     cpdef bint is_set(self)
     cpdef bint is_wild(self, double time)
-    cdef double corrected(self, double time)
+    cpdef double corrected(self, double time)
     cdef void observe(self, double time, arrival)
     cpdef double deadline(self, double start)
     cpdef bint is_running(self, double start)

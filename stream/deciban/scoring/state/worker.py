@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from deciban.config.schema import Config
+from deciban.events.features import derivations_of
 from deciban.model.learner import Learner
 from deciban.model_file import ModelFile
 from deciban.names import CASES, HISTORIES, MODEL
@@ -39,6 +40,7 @@ class State:
         self.partitions: dict[int, Partition] = {}
         self.room = Room()
         self.histories = SharedHistories(config, stored)
+        self.derivations = derivations_of(config.fields)
         self.model = ModelStore(config, self.lock, check_fit, self._configure)
         self._partition_count = 1
 
@@ -111,10 +113,11 @@ class State:
         """All that has been learned, to start another daemon from."""
         self.histories.catch_up(math.inf)
         parts = list(self.histories.histories.dump()) if self.config.fields.entities else []
-        return ModelFile(self.learner, self.model.made_with, parts)
+        return ModelFile(self.learner, self.model.made_with, parts, config=self.model.keys)
 
     def _configure(self, config: Config) -> None:
         self.histories.config = config
+        self.derivations = derivations_of(config.fields)
 
     def _own(self, partitions: dict[int, Partition]) -> None:
         """The dict is replaced and never changed, since other threads read it."""

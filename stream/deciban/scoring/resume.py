@@ -1,0 +1,103 @@
+"""Going live from history: the input is read again from the earliest case that was open when it ended.
+
+A daemon starts with the latest model and histories, which have counted those events already. So the model
+file has what the histories told each open case, under a hash of its id, and the replayed event brings the
+rest. All other records of the history are passed over.
+"""
+
+import math
+from datetime import UTC, datetime, timedelta
+from hashlib import blake2b
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from deciban.config.schema import Fields
+from deciban.errors import NONSENSE, damaged
+from deciban.events.event import NEVER, Event
+from deciban.events.features import derivations_of
+from deciban.events.labels import Label
+from deciban.histories import Visit
+from deciban.model_file import ReplayPoint
+from deciban.scoring.fit import Ignored
+from deciban.scoring.state.entries import ENTRY, Case, pack
+from deciban.scoring.state.partition import Partition
+
+_DIGEST_BYTES = 8
+
+
+class Counted(Struct, array_like=True, gc=False):
+    """What is saved of an open case. It holds none of its event's values."""
+
+    features: dict[str, Any] = {}  # those that the histories gave
+    inputs: bytes | None = None  # None: only its label had come
+    visit: Visit | None = None
+    label: Label | None = None  # what the histories have been told
+
+
+class Resume:
+    """`input.start` is the time `start`, which may be a model file's `point`."""
+
+    def __init__(self, start: float, point: ReplayPoint | None, fields: Fields) -> None:
+        self.start = start
+        self._point = point = point or ReplayPoint(start, NEVER)
+        self._ignored = Ignored(fields)
+        self._settled = {
+            point.settled[at : at + _DIGEST_BYTES] for at in range(0, len(point.settled), _DIGEST_BYTES)
+        }
+
+    def counted(self, event: Event, now: float) -> Counted | None:
+        """For a record of the history, what was saved of its case. `now` is its partition's watermark."""
+        if event.id is None or min(now, event.start) > self._point.end:
+            return None
+        packed = self._point.open.get(_digest(event.id))
+        try:
+            counted = None if packed is None else msgspec.msgpack.decode(packed, type=Counted)
+        except NONSENSE as error:
+            raise damaged(ENTRY, error) from None
+        if counted is None or counted.inputs is None:
+            return None
+        counted.features = self._ignored.without(counted.features)
+        return counted
+
+    def passes_over(self, event_id: str | None, time: float | None) -> bool:
+        point = self._point
+        if time is not None and time < self.start:
+            return True
+        if event_id is None or not (point.open or self._settled):
+            return time is not None and point.earlier is None and time <= point.end
+        key = _digest(event_id)
+        return key in self._settled or (
+            time is not None and time < point.known_before and key not in point.open
+        )
+
+
+def replay_point(partition: Partition, fields: Fields) -> ReplayPoint | None:
+    """None if its events had no times."""
+    end = partition.latest_event
+    if end == NEVER:
+        return None
+    start, saved, derivations = math.inf, {}, derivations_of(fields)
+    for case_id in partition.cases.packed:
+        entry, counted = partition.cases.entry(case_id), Counted()
+        if isinstance(entry, Case):
+            given = {name: it for name, it in entry.features.items() if derivations.is_of_history(name)}
+            counted = Counted(given, entry.inputs, entry.visit, entry.label)
+            if entry.start != NEVER and partition.is_plausible(entry):
+                start = min(start, entry.start)
+        saved[_digest(case_id)] = pack(counted)
+    milliseconds = math.floor(1000 * start) if start <= end else math.floor(1000 * end) + 1  # as printed
+    settled = b"".join(map(_digest, partition.closed.endings))
+    # Near the end, a record's time leaves doubt of whether the history had it, so its id decides.
+    return ReplayPoint(milliseconds / 1000, end, settled, saved, min(end, partition.watermark.now))
+
+
+def written(time: float) -> str:
+    """In ISO 8601, as `input.start` takes it."""
+    moment = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=round(time * 1000))
+    return moment.isoformat(timespec="milliseconds").removesuffix("+00:00").removesuffix(".000") + "Z"
+
+
+def _digest(event_id: str) -> bytes:
+    return blake2b(event_id.encode(errors="replace"), digest_size=_DIGEST_BYTES).digest()

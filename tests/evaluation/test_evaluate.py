@@ -5,6 +5,7 @@ import pty
 import random
 import subprocess
 import termios
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +17,7 @@ from deciban.config import load_config
 from deciban.evaluation.evaluate import evaluate as evaluate_file
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.summary import as_report
+from deciban_connectors.files.reading import open_source
 from tests.files.helpers import COMMAND, deciban, payments, write_lines, write_table
 
 ROWS = list(payments(600))
@@ -135,7 +137,7 @@ def test_label_time_holds_each_label_back(evaluate, with_ids):
     rows = [{**row, "known": row["time"] + 60 * rng.randint(1, 25)} for row in ROWS]
     model, waiting, probabilities = AgreementClassifier(decorrelate=False), [], []
     for number, row in enumerate(rows):
-        while waiting and waiting[0][0] <= row["time"]:
+        while waiting and waiting[0][0] < row["time"]:  # at a tie the event is first, as in a daemon
             due = rows[heapq.heappop(waiting)[1]]
             model.learn_one(features(due), due["label"])
         probabilities.append(model.predict_proba_one(features(row))[True])
@@ -208,7 +210,7 @@ def test_a_column_that_is_then_read_as_numbers_is_reported_so(tmp_path):
     rows = [{**row, "amount": f"({row['amount']})" if row["new_card"] else row["amount"]} for row in ROWS]
     rows = [{**row, "fee": f"${n % 50}.50"} for n, row in enumerate(rows)]
     plan = Plan(load_config(None, {}, need_io=False), has_config=False)
-    found = evaluate_file(str(write_table(tmp_path / "in.csv", rows)), plan)
+    found = evaluate_file(partial(open_source, str(write_table(tmp_path / "in.csv", rows))), plan)
     assert found.reading.columns["fee"] == "numbers" and not found.warnings
 
 
@@ -422,12 +424,18 @@ def test_the_report_is_given_each_column_and_the_rows_that_were_left_out(tmp_pat
     rows = [{**row, "known": row["time"] + 60} for row in ROWS]
     for number, label in {10: "pending", 20: "pending", 30: "chargeback", 40: "", 50: "blocked"}.items():
         rows[number]["label"] = label
-    rows[60]["amount"], rows[70]["time"], rows[80] = "#DIV/0!", "", rows[5] | {"time": rows[80]["time"]}
+    rows[60]["amount"], rows[70]["time"], rows[80] = (
+        "#DIV/0!",
+        "",
+        rows[80] | {"id": rows[5]["id"], "label": rows[5]["label"]},
+    )
     path = write_table(tmp_path / "in.csv", rows)
     config = load_config(
         None, {"fields": {"ignore": ["city"]}, "labels": {"void": ["blocked"]}}, need_io=False
     )
-    report = as_report(evaluate_file(str(path), Plan(config, label_time="known")), "in.csv")
+    report = as_report(
+        evaluate_file(partial(open_source, str(path)), Plan(config, label_time="known")), "in.csv"
+    )
     columns = {column.name: (column.read_as, column.note) for column in report.columns}
     assert columns["amount"] == ("numbers", "") and columns["label"][1] == "the label"
     assert "left out" in columns["city"][1] and "no feature" in columns["known"][1]

@@ -1,10 +1,12 @@
 """`deciban evaluate`."""
 
 import argparse
+import json
 import logging
 import shlex
 import sys
 from decimal import Decimal, InvalidOperation
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +67,9 @@ def _evaluate(args: argparse.Namespace) -> None:
     from deciban.evaluation import summary
     from deciban.evaluation.evaluate import evaluate
     from deciban.evaluation.plan import Plan
-    from deciban.web.report import write_report
+    from deciban.saving import write_whole
+    from deciban.web.report import render_report
+    from deciban_connectors.files.reading import open_source
 
     _check_outputs(args)
     overrides = {
@@ -81,18 +85,19 @@ def _evaluate(args: argparse.Namespace) -> None:
         labels_file=args.labels,
         infer_negative=bool(args.positive) and not config.fields.negative,
     )
-    evaluation = evaluate(args.file, plan)
+    evaluation = evaluate(partial(open_source, args.file), plan)
     if args.save:
         model = evaluation.scorer.model_file()
         model.config = scoring_keys(evaluation.config)
         model_file.write(args.save, model)
         evaluation = evaluation._replace(replay_from=model.replay.start if model.replay else None)
     if args.report:
-        write_report(
-            args.report, summary.as_report(evaluation, Path(args.file).name), evaluation.scorer.state
-        )
+        report = summary.as_report(evaluation, Path(args.file).name)
+        write_whole(Path(args.report), render_report(report, evaluation.scorer.state))
     asked = summary.answers(evaluation, args.budget, args.precision)
-    print(summary.as_json(evaluation, asked) if args.json else summary.as_table(evaluation, asked))
+    print(
+        json.dumps(summary.figures(evaluation, asked)) if args.json else summary.as_table(evaluation, asked)
+    )
     if evaluation.proposal:
         sys.stdout.flush()
         log.info("%s", summary.what_init_found(evaluation.proposal, _init_command(args)))

@@ -4,6 +4,7 @@ import itertools
 import logging
 import shlex
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,9 +13,10 @@ from deciban.config.document import MAX_BYTES
 from deciban.config.schema import Config
 from deciban.daemon.connect import file_layout
 from deciban.detection.detect import Given, detect
+from deciban.detection.keys import Keys
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.proposal import Proposal
-from deciban.detection.source import decoded, read_sample
+from deciban.detection.source import Opener, decoded, read_sample
 from deciban.errors import DecibanError
 from deciban.events.decode import decode
 from deciban.events.rejects import Rejected
@@ -45,27 +47,38 @@ _KAFKA = """
 """
 
 
-def write_config(path: str, flags: Config, label: str | None, label_time: str | None) -> str:
+def propose(
+    opener: Opener, flags: Config, label: str | None, label_time: str | None
+) -> tuple[Proposal, Sample, Keys]:
     """`flags` holds the rest of the command line."""
     with ExitStack() as stack:
         labels_path, labels_file = flags.input.labels_file, None
-        source = stack.enter_context(closing(open_unknown(path, flags, None if labels_path else label_time)))
+        source = stack.enter_context(
+            closing(open_unknown(opener, flags, None if labels_path else label_time))
+        )
         sample, first, rest = read_sample(source, SAMPLE_CELLS)
         if not sample.columns:
             raise DecibanError(f"{sample.name} has no events to read{_why_not(first[:1])}")
         if labels_path:
-            labels = stack.enter_context(closing(open_unknown(labels_path, flags, label_time)))
+            labels = stack.enter_context(
+                closing(open_unknown(partial(open_source, labels_path), flags, label_time))
+            )
             labels_file = LabelsFile(labels, label, label_time, flags.fields.time)
         later = itertools.islice(decoded(rest), len(sample.rows) * SEARCHED_CELLS // sample.cells)
         proposal, keys, *_ = detect(sample, Given(flags.fields, label, label_time, labels_file), later)
+    for warning in proposal.warnings:
+        log.warning("%s", warning)
+    return proposal, sample, keys
+
+
+def write_config(path: str, flags: Config, label: str | None, label_time: str | None) -> str:
+    proposal, sample, keys = propose(partial(open_source, path), flags, label, label_time)
     _add_files(proposal, path, flags)
     _add_notes(proposal, path, sample, keys.label_time or label_time)
     if keys.label_time:
         proposal.notes.append(
             "`run` learns a label in its event's own row at once, which flatters the scores."
         )
-    for warning in proposal.warnings:
-        log.warning("%s", warning)
     text = proposal.as_yaml() + _KAFKA
     if len(text.encode()) > MAX_BYTES:
         raise DecibanError(f"{sample.name} has too many fields to list in a config: leave some out of it")
@@ -73,14 +86,14 @@ def write_config(path: str, flags: Config, label: str | None, label_time: str | 
 
 
 def open_unknown(
-    path: str, config: Config, label_time: str | None, rows: int | None = _MAX_TABLE_ROWS
+    opener: Opener, config: Config, label_time: str | None, rows: int | None = _MAX_TABLE_ROWS
 ) -> Source:
     """A prepared source, of which no column is yet known to hold times but the label's."""
     layout, named = file_layout(config), (label_time,) if label_time else ()
     layout = replace(
         layout, names=(*layout.names, *named), times=(), other_times=(*named, config.fields.time)
     )
-    source = open_source(path, replace(layout, find_times=True, sample_rows=rows))
+    source = opener(replace(layout, find_times=True, sample_rows=rows))
     try:
         source.prepare(lambda: False)
     except BaseException:

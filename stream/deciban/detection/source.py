@@ -2,7 +2,7 @@
 
 import difflib
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from deciban.errors import DecibanError
@@ -10,9 +10,11 @@ from deciban.events.decode import decode
 from deciban.events.rejects import Rejected
 from deciban.events.sample import Sample
 from deciban_connectors.contract import Record
-from deciban_connectors.files.source import Source
+from deciban_connectors.files.source import Layout, Source
 
 _LISTED_NAMES = 100
+
+Opener = Callable[[Layout], Source]  # of a file or a frame
 
 
 def read_sample(source: Source, cells: int) -> tuple[Sample, list[Record], Iterator[Record]]:

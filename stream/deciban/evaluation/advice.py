@@ -65,7 +65,7 @@ def about_delays(late: LateLabels, counts: Mapping[str, int], has_config: bool) 
     if unsorted := late.counts["out_of_order"]:
         yield f"{unsorted:,} records are earlier than the one before: late labels need them sorted by time"
     if early := late.counts["label_before_event"]:
-        yield f"{early:,} labels are dated before their event, and were learned right after it"
+        yield f"{early:,} labels are dated before their event, and waited for it"
     if not has_config and late.longest_delay > Labels().window:
         days = math.ceil(late.longest_delay / 86400)
         yield f"labels came up to {days:,} days late: give the daemon a labels.window of {days}d or more"

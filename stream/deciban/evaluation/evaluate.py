@@ -2,26 +2,26 @@
 
 import itertools
 import logging
-import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
-from tqdm import tqdm
 
 from deciban.config.schema import Config, Output
 from deciban.detection import roles
 from deciban.detection.init import open_unknown
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.proposal import Proposal
-from deciban.detection.source import missing_field, read_sample
+from deciban.detection.source import Opener, missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
 from deciban.evaluation.late_labels import LateLabels
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.replay import in_batches, replay
+from deciban.evaluation.progress import with_progress
+from deciban.evaluation.replay import replay
 from deciban.events.sample import Sample
 from deciban.monitor.exact import Predictions, Recorder
 from deciban.monitor.live import Monitor, View
@@ -29,6 +29,9 @@ from deciban.scoring.scorer import Scorer
 from deciban_connectors.contract import Record
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.source import Reading, Source
+
+if TYPE_CHECKING:  # frames are slow to import
+    from deciban.evaluation.rows import Rows
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +59,10 @@ class Evaluation(NamedTuple):
         return self.view.counts["scores"]
 
 
-def evaluate(path: str, plan: Plan) -> Evaluation:
+def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluation:
+    """Each row's score is left in `rows`."""
     with ExitStack() as stack:
-        source = stack.enter_context(closing(open_source(path, plan.layout())))
+        source = stack.enter_context(closing(opener(plan.layout())))
         source.prepare(lambda: False)
         sample, first, rest = read_sample(source, _SAMPLE_CELLS)
         plan, file = _open_labels(plan, sample, stack)
@@ -73,26 +77,32 @@ def evaluate(path: str, plan: Plan) -> Evaluation:
         warnings = _warn([*doubts, *advice.about_sample(sample, config, plan.row_label_time, file)])
 
         left_out = LeftOut(config, joins=file is not None)
-        records, late = _with_progress(itertools.chain(first, rest), source), None
+        records: Iterable[Record] = itertools.chain(first, rest)
+        records, late = rows.counting(records) if rows else records, None
+        timed = bool(file.time and config.fields.time in sample.columns) if file else bool(plan.label_time)
+        inputs = [_read(records, source, "reading" if timed and not file else "scoring")]
         if file or plan.label_time:
-            late = stack.enter_context(closing(LateLabels(config, left_out.add)))
-            timed = bool(file and file.time) and config.fields.time in sample.columns
-            records = (
-                late.join(records, file, timed=timed) if file else late.split(records, plan.label_time or "")
+            late = LateLabels(config, left_out.add, stack)
+            inputs = (
+                late.join(inputs[0], file, timed=timed)
+                if file
+                else late.split(inputs[0], plan.label_time or "")
             )
-            if file and not timed:
+            if not timed:
                 warnings += _warn(
                     ["without times, each label counts as known as soon as its event is scored"]
                 )
-        scorer, monitor, recorder = (
-            Scorer(replace(config, output=Output(reasons=0, copy=config.output.copy))),
-            Monitor(),
-            Recorder(),
+        # Reasons and revisions change no figure.
+        scorer = Scorer(
+            config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy))
         )
-        for _, results in replay(scorer, records):
+        monitor, recorder = Monitor(), Recorder()
+        for results in replay(scorer, inputs):
             monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
             recorder.add(results.probabilities, results.answers, results.weights, results.versions)
             left_out.note(results.fates)
+            if rows:
+                rows.note(results.fates)
 
         ids = sample.columns.get(config.fields.id)
         rounded = ids is not None and ids.looks_like(roles.ROUNDED_ID)
@@ -134,19 +144,18 @@ def _open_labels(plan: Plan, sample: Sample, stack: ExitStack) -> tuple[Plan, La
     plan = plan.for_sample(sample)
     if plan.labels_file is None:
         return plan, None
-    source = stack.enter_context(closing(open_unknown(plan.labels_file, plan.config, plan.label_time, None)))
+    source = stack.enter_context(
+        closing(open_unknown(partial(open_source, plan.labels_file), plan.config, plan.label_time, None))
+    )
     return plan, LabelsFile(source, plan.label, plan.label_time, plan.config.fields.time)
 
 
-def _with_progress(records: Iterator[Record], source: Source) -> Iterator[Record]:
-    read, seen = source.position.lines, 0
-    with tqdm(unit=" records", unit_scale=True, leave=False, disable=None) as bar:
-        for batch in in_batches(records):
-            yield from batch
-            seen += len(batch)
-            if share := source.progress():
-                bar.total = math.ceil(max(read, seen) / share)
-            bar.update(len(batch))
+def _read(records: Iterable[Record], source: Source, doing: str) -> Iterator[Record]:
+    """How many there are is told from the share of the file that has been read."""
+    read = source.position.lines  # for the sample
+    return with_progress(
+        records, doing, lambda seen: (share := source.progress()) and max(read, seen) / share
+    )
 
 
 def _nothing_learned(

@@ -1,17 +1,21 @@
-"""`--label-time` and `--labels`: each label reaches the engine when it would have reached a daemon."""
+"""`--label-time` and `--labels`: a file's events and labels, as the two inputs that a daemon would have."""
 
-import itertools
 import math
+import pickle
 import sqlite3
-from collections import Counter, deque
+import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from contextlib import ExitStack, closing
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from deciban.config.schema import Config
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.outcomes import meaning
+from deciban.evaluation.progress import with_progress
+from deciban.evaluation.replay import in_batches
 from deciban.events.decode import decode
 from deciban.events.labels import LabelReader
 from deciban.events.paths import find
@@ -19,24 +23,25 @@ from deciban.events.rejects import Rejected
 from deciban.events.sample import seconds_of
 from deciban.events.values import read_id, read_time
 from deciban.names import LABELS
-from deciban_connectors.buffer import LOOKAHEAD
 from deciban_connectors.contract import Record
 
 
 class _Row(NamedTuple):
     record: Record
-    fields: dict[str, Any] | None  # None: the engine will reject it
+    fields: dict[str, Any] | None  # None: the scorer will reject it
     id: str | None = None
     time: float | None = None
 
 
 class LateLabels:
-    """Labels wait in a temporary database, which spills to disk, since all of a file's may wait at once.
+    """Labels are sorted in a temporary database, which spills to disk.
 
-    `leave_out` is told the cause and the row of each record that cannot be placed in time.
+    `leave_out` is told the cause and the row of each record that cannot be placed in time, and whether it is
+    a label.
     """
 
-    def __init__(self, config: Config, leave_out: Callable[[str, int, bool], None]) -> None:
+    def __init__(self, config: Config, leave_out: Callable[[str, int, bool], None], stack: ExitStack) -> None:
+        self._stack = stack
         self.counts: Counter[str] = Counter()
         self.longest_delay = 0.0
         self._leave_out = leave_out
@@ -44,94 +49,82 @@ class LateLabels:
         self._time = config.input.labels_time or config.fields.time  # of a label
         self._fields = fields = config.fields
         self._labels = LabelReader(fields.positive, fields.negative, config.labels.void)
-        self._waiting = sqlite3.connect("")
-        self._waiting.execute(
-            "CREATE TABLE labels (due, row, id, fields, PRIMARY KEY (due, row)) WITHOUT ROWID"
-        )
-        self._first_due = math.inf
+        self._waiting = stack.enter_context(closing(sqlite3.connect("")))
+        self._waiting.execute("CREATE TABLE labels (due, row, id, fields)")
         self._has_noes = False
 
-    def split(self, records: Iterable[Record], label_time: str) -> Iterator[Record]:
-        """Each row as an event now, and its label later."""
-        fields = self._fields
-        for (record, row, case_id, time), now in self._in_time(records):
+    def split(self, records: Iterable[Record], label_time: str) -> list[Iterator[Record]]:
+        """Each row as an event, and as a label at its own time.
+
+        The last row's label may be the earliest, so the events wait in a nameless file until all are read.
+        """
+        spool, count = self._stack.enter_context(tempfile.TemporaryFile()), 0  # noqa: SIM115
+        for batch in in_batches(self._events(records, label_time)):
+            pickle.dump([(record.value, record.offset) for record in batch], spool)
+            count += len(batch)
+        return [with_progress(_spooled(spool, count), "scoring", lambda _: count), self._held("true")]
+
+    def join(self, records: Iterable[Record], file: LabelsFile, *, timed: bool) -> list[Iterator[Record]]:
+        """The events and a second file's labels. With no times, each label follows its event."""
+        unreadable = list(self._load(file, timed))
+        if timed:
+            return [(row.record for row in self._read(records)), self._held("true"), iter(unreadable)]
+        return [self._each_with_its_label(records, unreadable)]
+
+    def _events(self, records: Iterable[Record], label_time: str) -> Iterator[Record]:
+        fields, previous = self._fields, math.inf
+        for record, row, case_id, time in self._read(records):
             label = None if row is None else find(row, fields.label)
             if row is None or not self._is_readable(label):
-                yield record  # the engine rejects it, for the same cause
+                yield record  # the scorer rejects it, for the same cause
                 continue
             if time is None:
                 self._leave_out("no_time", record.offset, False)
                 continue
-            yield from self._release(now)
             event = _without(_without(row, fields.label), label_time)
             if case_id is None:
                 event[fields.id] = case_id = f"row {record.offset}"
             if label is not None and (due := seconds_of(find(row, label_time))) is not None:
                 self.counts["label_before_event"] += due < time
                 self.longest_delay = max(self.longest_delay, due - time)
-                self._hold(
-                    due, record.offset, {fields.id: case_id, self._time: max(due, now), fields.label: label}
-                )
+                due = max(due, min(time, previous))  # so that it does not give up on its event
+                self._hold(due, record.offset, {fields.id: case_id, self._time: due, fields.label: label})
             elif label is not None:
                 self._lacks_time(record)
-            yield Record(event, record.offset)
-        yield from self._release(math.inf)
+            previous = time
+            yield Record(_as_it_came(event, record), record.offset)
 
-    def join(self, records: Iterable[Record], file: LabelsFile, *, timed: bool) -> Iterator[Record]:
-        """The events, with a second file's labels among them: by their times, or each after its event.
-
-        With no time for silence to last, an event that a list of yeses lacks is a no.
-        """
-        yield from self._load(file, timed)
+    def _each_with_its_label(self, records: Iterable[Record], unreadable: list[Record]) -> Iterator[Record]:
+        """With no time for silence to last, an event that a list of yeses lacks is a no."""
+        yield from unreadable
         fields = self._fields
-        for (record, row, case_id, _), now in self._in_time(records):
-            yield from self._release(now)
-            yield Record(record.value if row is None else row, record.offset)
-            if not timed and row is not None and case_id is not None:
-                labels = list(self._take("id = ?", case_id))
+        self._waiting.execute("CREATE INDEX by_id ON labels (id)")
+        for record, row, case_id, _ in self._read(records):
+            yield record
+            if row is not None and case_id is not None:
+                labels = list(self._held("id = ?", case_id))
+                self._waiting.execute("DELETE FROM labels WHERE id = ?", (case_id,))
                 if not (labels or self._has_noes) and find(row, fields.label) is None:
                     no = {fields.id: case_id, fields.label: next(iter(fields.negative), False)}
                     labels.append(Record(no, record.offset, input=LABELS))
                 yield from labels
-        yield from self._release(math.inf)
+        yield from self._held("true")
 
-    def close(self) -> None:
-        self._waiting.close()
-
-    def _in_time(self, records: Iterable[Record]) -> Iterator[tuple[_Row, float]]:
-        """Each row, with the time that the file has reached there: the earliest that is still to come.
-
-        Or else one date in 2098 would release every label that waits, before the events that they follow.
-        """
-        ahead: deque[_Row] = deque()
-        rising: deque[_Row] = deque()  # those of `ahead` that are earlier than all behind them
-        now = previous = -math.inf
-        for row in itertools.chain(map(self._read, records), [None] * LOOKAHEAD):
-            if row is not None:
-                ahead.append(row)
-                if row.time is not None:
-                    self.counts["out_of_order"] += row.time < previous
-                    previous = row.time
-                    if row.time >= now:
-                        while rising and (rising[-1].time or 0.0) > row.time:
-                            rising.pop()
-                        rising.append(row)
-            if len(ahead) > (0 if row is None else LOOKAHEAD):
-                first = ahead.popleft()
-                if first.time is not None and rising:
-                    now = rising[0].time or 0.0
-                    if rising[0] is first:
-                        rising.popleft()
-                yield first, now
-
-    def _read(self, record: Record) -> _Row:
-        try:
-            row = decode(record.value)
-            written = find(row, self._fields.time)
-            time = None if written is None else read_time(written)
-            return _Row(record, row, read_id(find(row, self._fields.id)), time)
-        except Rejected:
-            return _Row(record, None)
+    def _read(self, records: Iterable[Record]) -> Iterator[_Row]:
+        previous = -math.inf
+        for record in records:
+            try:
+                row = decode(record.value)
+                written = find(row, self._fields.time)
+                time = None if written is None else read_time(written)
+                case_id = read_id(find(row, self._fields.id))
+            except Rejected:
+                yield _Row(record, None)
+                continue
+            if time is not None:
+                self.counts["out_of_order"] += time < previous
+                previous = time
+            yield _Row(record, row, case_id, time)
 
     def _is_readable(self, label: Any) -> bool:
         try:
@@ -141,7 +134,7 @@ class LateLabels:
         return True
 
     def _load(self, file: LabelsFile, timed: bool) -> Iterator[Record]:
-        """Yields those that the engine will reject."""
+        """Yields those that the scorer will reject."""
         fields = self._fields
         yes = next(iter(fields.positive), True)
         for record in file.records:
@@ -161,8 +154,6 @@ class LateLabels:
                 self._hold(due, record.offset, label | {self._time: due})
             elif label[fields.label] is not None:
                 self._lacks_time(record)
-        if not timed:
-            self._waiting.execute("CREATE INDEX by_id ON labels (id)")
 
     def _lacks_time(self, record: Record) -> None:
         if not self._silence_is_no:  # or else a label that never arrives is a no
@@ -171,20 +162,25 @@ class LateLabels:
     def _hold(self, due: float, offset: int, label: dict[str, Any]) -> None:
         values = due, offset, label[self._fields.id], msgspec.json.encode(label)
         self._waiting.execute("INSERT INTO labels VALUES (?, ?, ?, ?)", values)
-        self._first_due = min(self._first_due, due)
 
-    def _release(self, time: float) -> Iterator[Record]:
-        """The labels due by `time`, earliest first."""
-        if time >= self._first_due:
-            yield from self._take("due <= ?", time)
-            (first,) = self._waiting.execute("SELECT min(due) FROM labels").fetchone()
-            self._first_due = math.inf if first is None else first
-
-    def _take(self, condition: str, value: object) -> Iterator[Record]:
-        chosen = f"FROM labels WHERE {condition}"
-        for row, fields in self._waiting.execute(f"SELECT row, fields {chosen} ORDER BY due, row", (value,)):
+    def _held(self, condition: str, *values: object) -> Iterator[Record]:
+        """The earliest first."""
+        query = f"SELECT row, fields FROM labels WHERE {condition} ORDER BY due, row"
+        for row, fields in self._waiting.execute(query, values):
             yield Record(fields, row, input=LABELS)
-        self._waiting.execute(f"DELETE {chosen}", (value,))
+
+
+def _spooled(spool: IO[bytes], count: int) -> Iterator[Record]:
+    spool.seek(0)
+    while count:
+        batch = pickle.load(spool)
+        count -= len(batch)
+        yield from (Record(value, offset) for value, offset in batch)
+
+
+def _as_it_came(event: dict[str, Any], record: Record) -> bytes | dict[str, Any]:
+    """JSON may be nested more deeply than pickle can follow."""
+    return event if isinstance(record.value, dict) else msgspec.json.encode(event)
 
 
 def _without(row: dict[str, Any], path: str) -> dict[str, Any]:

@@ -90,7 +90,9 @@ class Plan(Struct, frozen=True):
         # Nothing is stored, and the model starts empty: state.initial_model may be what this run will save.
         return replace(
             config,
-            input=Input(decimal=decimal, labels_time=config.input.labels_time),
+            input=Input(
+                decimal=decimal, labels_time=config.input.labels_time, encoding=config.input.encoding
+            ),
             state=State(),
             fields=fields,
             labels=labels,

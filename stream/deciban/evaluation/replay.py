@@ -1,13 +1,15 @@
-"""Records through a scorer, with nothing published or stored."""
+"""Records through a scorer, in the order in which a daemon would take them, with nothing published."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
+from deciban_connectors.buffer import PartitionBuffer
 from deciban_connectors.contract import Record
+from deciban_connectors.merge import merge
 
-_BATCH_RECORDS = 5000
+_BATCH_RECORDS = 2000
 
 
 def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -16,13 +18,20 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def replay(scorer: Scorer, records: Iterable[Record]) -> Iterator[tuple[list[Record], Results]]:
-    """Each batch, decoded, with what came of it; and last, what came of the end."""
-    for batch in in_batches(records):
-        scorer.read(batch)
-        with scorer.batch(Results(traces=True)) as scoring:
-            scoring.process(batch)
-        yield batch, scoring.results
-    with scorer.batch(Results(traces=True)) as scoring:
+def replay(scorer: Scorer, inputs: Sequence[Iterable[Record]]) -> Iterator[Results]:
+    """What came of each batch, and last of the end. The inputs are merged by time, as topics are."""
+    feeds = {PartitionBuffer(): in_batches(records) for records in inputs}
+    for buffer in feeds:
+        buffer.lagging = True
+    while any(buffer.records or buffer.lagging for buffer in feeds):
+        for buffer, batches in feeds.items():
+            if buffer.lagging and not buffer.ready:
+                scorer.read(batch := next(batches, []))
+                buffer.extend(batch)
+                buffer.lagging = bool(batch)
+        with scorer.batch(results := Results(traces=True)) as scoring:
+            scoring.process(merge(list(feeds), _BATCH_RECORDS).records)
+        yield results
+    with scorer.batch(results := Results(traces=True)) as scoring:
         scoring.finish()
-    yield [], scoring.results
+    yield results

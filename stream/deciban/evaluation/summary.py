@@ -1,6 +1,5 @@
 """An evaluation as a table for people, as JSON, and as the data of the report."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -39,9 +38,9 @@ def answers(evaluation: Evaluation, budgets: Sequence[float], precisions: Sequen
     ]
 
 
-def as_json(evaluation: Evaluation, asked: list[Answer]) -> str:
+def figures(evaluation: Evaluation, asked: list[Answer]) -> dict[str, Any]:
     start = evaluation.replay_from
-    figures: dict[str, Any] = {
+    return {
         "events": evaluation.events,
         **msgspec.structs.asdict(evaluation.whole.metrics),
         "not_counted": evaluation.not_counted,
@@ -51,7 +50,6 @@ def as_json(evaluation: Evaluation, asked: list[Answer]) -> str:
         "thresholds": [{"for": flag, "target": target, **_fields(found)} for flag, target, found in asked],
         "replay_from": None if start is None else written(start),
     }
-    return json.dumps(figures)
 
 
 def as_table(evaluation: Evaluation, asked: list[Answer]) -> str:

@@ -107,7 +107,7 @@ class BatchScorer:
             self._cases.end_all(partition)
 
     def preview(self, event: Event) -> Score:
-        """An event's score, with nothing changed. Its time is read as the furthest partition would read it."""
+        """An event's score, with nothing changed. Its time is taken as the furthest partition would."""
         if event.error is not None:
             raise event.error
         features = self._rules.reader.features(event, True) or {}

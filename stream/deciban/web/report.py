@@ -1,7 +1,5 @@
 """`deciban evaluate --report`: the live page, with its data inside it."""
 
-from pathlib import Path
-
 import msgspec
 from msgspec import Struct
 
@@ -53,7 +51,7 @@ class Report(Struct):
     warm_up: int = 0
 
 
-def write_report(path: str, report: Report, state: State) -> None:
+def render_report(report: Report, state: State) -> bytes:
     """It holds every feature and value, so that they can be searched with no server."""
     learner, parse = state.learner, state.derivations.among(state.learner.feature_names())
     view, model = report.view, summarise(learner, limit=None)
@@ -68,7 +66,7 @@ def write_report(path: str, report: Report, state: State) -> None:
         "model": model,
         "report": facts,
     }
-    Path(path).write_bytes(render_page(overview))
+    return render_page(overview)
 
 
 def _read_whole(learner: Learner, parse: Parse, row: FeatureRow) -> FeatureDetail:

@@ -22,10 +22,11 @@ _TIME_OF_DAY = "time_of_day"
 
 
 class TableSource(CountedSource):
-    def __init__(self, path: str, layout: Layout, resumable: bool) -> None:
+    def __init__(self, path: str, layout: Layout, resumable: bool, table: Table | None = None) -> None:
+        """A `table` is read in place of a file."""
         super().__init__(path, resumable)
         self._layout = layout
-        self._table = _open_table(path, layout)
+        self._table = table or _open_table(path, layout)
         self._header = self._table.header
         self._names = {name: name for name in self._table.names}  # in a record, by the column's own
         self.columns = list(self._names)

@@ -1,0 +1,129 @@
+"""`deciban.backtest`: what `init` and `evaluate` do, for a frame or a file, with each row's score."""
+
+import os
+import re
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import yaml
+
+from deciban.config.loading import ConfigSource, load_config
+from deciban.config.schema import Config
+from deciban.config.scoring_keys import scoring_keys
+from deciban.detection.init import propose
+from deciban.detection.source import Opener
+from deciban.errors import DecibanError
+from deciban.evaluation import frame_table, summary
+from deciban.evaluation.evaluate import Evaluation, evaluate
+from deciban.evaluation.plan import Plan
+from deciban.evaluation.rows import Rows
+from deciban.events.paths import covers
+from deciban.events.private import Privacy
+from deciban.saving import write_whole
+from deciban.web.report import render_report
+from deciban_connectors.contract import ConnectorError
+from deciban_connectors.files.reading import open_source
+from deciban_connectors.files.source import Layout, Source
+from deciban_connectors.files.tables.source import TableSource
+
+# The commands' options, as errors name them.
+_IN_PYTHON = {"label-time": "label_time", "labels": "input.labels_file", "label": "label", "config": "config"}
+_IN_PYTHON |= {"positive": "fields.positive", "negative": "fields.negative"}
+_IN_PYTHON |= {"decimal": "input.decimal", "encoding": "input.encoding"}
+_OPTION = re.compile(f"--({'|'.join(_IN_PYTHON)})")
+
+
+def backtest(
+    frame: Any, label: str | None = None, label_time: str | None = None, config: ConfigSource = None
+) -> "Backtest":
+    """Score each row with only what was known at its time, and learn each label when it really came.
+
+    Parameters
+    ----------
+    frame
+        A pandas, Polars or Arrow frame, or the path of a file. Its rows are in order of time.
+    label
+        The label's column. By default the config's, or else it is found by its name.
+    label_time
+        The column that says when each label became known. With no config, it too is found by its name.
+    config
+        A dict, or the path of a YAML file. By default, the one that `deciban init` would write.
+    """
+    if isinstance(frame, str | os.PathLike):
+        table, title = None, Path(frame).name
+        opener: Opener = partial(open_source, os.fspath(frame))
+        if config is None and (frame == "-" or (Path(frame).exists() and not Path(frame).is_file())):
+            raise ValueError(f"{frame} is no file, and with no config it would have to be read twice")
+    else:
+        table, title = frame_table.as_frame(frame), "a backtest"
+        opener = partial(_open_frame, table)
+    rows = Rows()
+    try:
+        if config is None:
+            proposal, _, keys = propose(opener, Config(), label, label_time)
+            config = yaml.load(proposal.as_yaml(), yaml.BaseLoader)  # as text, which the schema then types
+            label, label_time = keys.label, keys.label_time
+        given = load_config(config, {"fields": {"label": label}}, need_io=False)
+        evaluation = evaluate(opener, Plan(given, label=label, label_time=label_time), rows)
+    except (DecibanError, ConnectorError) as error:
+        raise ValueError(_OPTION.sub(lambda option: _IN_PYTHON[option[1]], str(error))) from None
+    return Backtest(evaluation, rows, table, title)
+
+
+def _open_frame(frame: nw.DataFrame[Any], layout: Layout) -> Source:
+    return TableSource(frame_table.NAME, layout, False, frame_table.FrameTable(frame, layout))
+
+
+class Backtest:
+    """What a backtest found.
+
+    Attributes
+    ----------
+    metrics
+        What `deciban evaluate --json` prints.
+    config
+        The config that was used, as a dict, without its I/O and its private key.
+    scorer
+        The trained `Scorer`, with the cases that were still open.
+    """
+
+    def __init__(
+        self, evaluation: Evaluation, rows: Rows, like: nw.DataFrame[Any] | None, title: str
+    ) -> None:
+        self.metrics = summary.figures(evaluation, [])
+        self.config = _escaped(scoring_keys(evaluation.config))
+        self.scorer = evaluation.scorer
+        self._evaluation, self._rows, self._like, self._title = evaluation, rows, like, title
+
+    @cached_property
+    def scores(self) -> Any:
+        """A frame with each row's `id`, `probability`, `decision` and `reasons`."""
+        fields, like = self._evaluation.config.fields, self._like
+        if like is None or fields.id not in like.columns or covers(Privacy(fields).names, fields.id):
+            return self._rows.scores(like, None)
+        return self._rows.scores(like, like[fields.id])
+
+    @cached_property
+    def features(self) -> Any:
+        """A frame with each row's inputs, as they stood when it was scored."""
+        return self._rows.features(self._like)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the self-contained page of `deciban evaluate --report`."""
+        write_whole(
+            Path(path), render_report(summary.as_report(self._evaluation, self._title), self.scorer.state)
+        )
+
+    def __repr__(self) -> str:
+        return summary.as_table(self._evaluation, [])
+
+
+def _escaped(value: Any) -> Any:
+    """A config reads a variable where its text has ${...}."""
+    if isinstance(value, dict):
+        return {key: _escaped(it) for key, it in value.items()}
+    if isinstance(value, list):
+        return list(map(_escaped, value))
+    return value.replace("${", "$${") if isinstance(value, str) else value

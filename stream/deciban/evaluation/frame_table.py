@@ -1,0 +1,96 @@
+"""A pandas, Polars or Arrow frame as a table, which is then read as a Parquet file of it would be."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, date, datetime
+from typing import Any
+
+import narwhals.stable.v2 as nw
+
+from deciban.errors import DecibanError
+from deciban.events.decode import decode
+from deciban.events.encode import as_json
+from deciban.events.rejects import Rejected
+from deciban_connectors.files.source import Layout, Omission
+from deciban_connectors.files.tables.header import column_names, require_narrow
+from deciban_connectors.files.tables.table import Block, block_rows
+
+NAME = "the frame"
+_PLAIN = frozenset([str, int, float, bool, type(None)])
+
+
+def as_frame(given: Any) -> nw.DataFrame[Any]:
+    """A named index of pandas becomes a column, as it does in a file."""
+    frame = nw.from_native(given, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        kind = type(given).__name__
+        raise TypeError(f"a backtest takes a pandas, Polars or Arrow frame, or a path, and not a {kind}")
+    if (index := nw.maybe_get_index(frame)) is None:
+        return frame
+    levels = [name for name in index.names if name is not None and name not in frame.columns]
+    named = {str(name): index.get_level_values(name) for name in levels}
+    with_index: nw.DataFrame[Any] = nw.from_native(frame.to_native().assign(**named))
+    return with_index
+
+
+class FrameTable:
+    """Its rows are numbered from 1."""
+
+    commas_separate = True
+
+    def __init__(self, frame: nw.DataFrame[Any], layout: Layout) -> None:
+        require_narrow(NAME, len(frame.columns))
+        self.names = self.header = column_names(NAME, list(map(str, frame.columns)), layout.names)
+        self.left_out: list[Omission] = []
+        self.warnings: list[str] = []
+        self._columns = dict(zip(self.names, map(frame.get_column, frame.columns), strict=True))
+        self._length = len(frame)
+        self.types = {name: _type(column) for name, column in self._columns.items()}
+
+    def survey_blocks(self, names: list[str], stopping: Callable[[], bool]) -> Iterator[Block]:
+        return self._blocks(names)
+
+    def blocks(self, *, written: bool) -> Iterator[Block]:
+        return self._blocks(self.names)
+
+    def close(self) -> None:
+        pass
+
+    def _blocks(self, names: list[str]) -> Iterator[Block]:
+        step = block_rows(len(names))
+        for start in range(0, self._length, step):
+            end = min(start + step, self._length)
+            yield Block(
+                range(start + 1, end + 1), {name: self._cells(name, start, end) for name in names}, []
+            )
+
+    def _cells(self, name: str, start: int, end: int) -> list[Any]:
+        column = self._columns[name][start:end]
+        values = list(column.to_numpy()) if column.dtype == nw.Float32 else column.to_list()
+        try:
+            return [(it if it == it else None) if type(it) in _PLAIN else _cell(it) for it in values]
+        except Rejected as error:
+            raise DecibanError(f"column {name!r} cannot be read ({error}): convert it, or drop it") from None
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, datetime) and value.tzinfo is not None:
+        return value.astimezone(UTC).isoformat(" ").removesuffix(":00")
+    if isinstance(value, date):
+        return str(value) if value == value else None  # pandas' NaT is a date
+    return decode(as_json({"": value}))[""]
+
+
+def _type(column: nw.Series[Any]) -> str:
+    """In the words of a Parquet file's reader."""
+    dtype = column.dtype
+    if dtype.is_numeric():
+        return "numbers"
+    if dtype.is_nested():
+        return "lists or nested fields"
+    if dtype in (nw.Categorical, nw.Enum, nw.String, nw.Object):  # in pandas, these may hold anything
+        is_text = all(type(value) is str for value in column.drop_nulls().to_list())
+        return "text" if is_text else "values as they are"
+    readings = {nw.Boolean: "true or false", nw.Duration: "seconds", nw.Date: "dates", nw.Datetime: "dates"}
+    return readings.get(type(dtype), "values as they are")

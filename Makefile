@@ -28,7 +28,7 @@ lint: .venv/installed .venv/tools ## check style and types
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-broker: .venv/tools ## run Apache Kafka on 127.0.0.1:9092; needs Java 17 and Maven
+broker: .venv/installed .venv/tools ## run Apache Kafka on 127.0.0.1:9092; needs Java 17 and Maven
 	$(BIN)/python -m tests.broker --topics events labels $(ARGS)
 
 faults: .venv/installed .venv/tools ## strike workers, three brokers and the network 1,000 times, and check every record

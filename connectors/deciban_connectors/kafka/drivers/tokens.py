@@ -15,8 +15,8 @@ from msgspec import Meta, Struct
 
 from deciban_connectors.contract import ConnectorError, RetriableError
 from deciban_connectors.kafka.drivers.interface import CONNECT_SECONDS
-from deciban_connectors.kafka.drivers.security import trusting
 from deciban_connectors.settings import Sasl
+from deciban_connectors.tls import trusting
 
 _MAX_ANSWER_BYTES = 1 << 20
 _REFUSED = (400, 401, 403)

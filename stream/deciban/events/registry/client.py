@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from deciban.config.registry import SchemaRegistry
 from deciban_connectors.contract import ConnectorError, RetriableError
-from deciban_connectors.kafka.drivers.security import tls_context
 from deciban_connectors.settings import Tls
+from deciban_connectors.tls import tls_context
 
 _KEY = "input.schema_registry"
 _MAX_ANSWER_BYTES = 10_000_000

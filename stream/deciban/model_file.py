@@ -31,6 +31,7 @@ class MadeWith(Struct, frozen=True, omit_defaults=True):
     times: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
     due: str | None = None
     weight: str | None = None
     key_check: bytes | None = None  # tells one fields.private_key from another

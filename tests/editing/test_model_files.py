@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from deciban import AgreementClassifier
+from deciban import AgreementClassifier, Scorer
 from tests.editing.conftest import payments
+from tests.scoring.harness import Daemon
 
 FIELDS = {"entities": ["card"], "times": ["time"], "text": ["email"]}
 PRIVATE = {"private": ["card"], "private_key": "a secret of some length"}
@@ -95,3 +96,12 @@ def test_rescoring_needs_entities_from_the_config_or_the_model(first, daemon):
     assert "output.rescore needs fields.entities" in daemon.run(payments([200]), status=1)
     daemon.configure(fields=PRIVATE, output={"rescore": True}, state={"initial_model": first.export("m")})
     daemon.run()
+
+
+def test_a_daemon_reads_codes_as_its_model_file_did(tmp_path):
+    scorer, path = Scorer({"fields": {"categorical": ["zip"]}}), tmp_path / "a.model"
+    for number in range(90):
+        scorer.process({"zip": 1000 + number % 3, "label": number % 3 == 1})
+    scorer.save(path)
+    [score] = Daemon(state={"initial_model": str(path)}).send({"zip": 1001})
+    assert score["probability"] == scorer.preview({"zip": 1001})["probability"] > 0.8

@@ -3,7 +3,6 @@
 A file that holds a learner alone is what `AgreementClassifier.save` writes, and opens here too.
 """
 
-import math
 import os
 import warnings
 from pathlib import Path
@@ -56,8 +55,10 @@ class ReplayPoint(Struct):
     end: float  # the history's latest time
     settled: bytes = b""  # 8-byte hashes of ids whose records are passed over
     open: dict[bytes, bytes] = {}  # by such hashes, what is saved of the open cases
-    known_before: float = -math.inf  # the history had every record that is earlier than this
-    earlier: bytes | None = None  # in format 1, in place of those two: a model of the events before `start`
+    known_before: float | None = (
+        None  # earlier records are the history's, whatever their ids; not in format 1
+    )
+    earlier: bytes | None = None  # the model file to start the replay from, if that is not this one
 
 
 class ModelFile(Struct):

@@ -4,3 +4,5 @@ EVENTS, LABELS = "events", "labels"
 SCORES, REJECTS, WEIGHTS = "scores", "rejects", "weights"
 MODEL, HISTORIES = "model", "histories"  # shared by all workers
 CASES = "cases"  # one for each partition
+
+MADE_UP_ID = "row "  # and its number, for a backtest's row that has none

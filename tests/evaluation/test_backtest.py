@@ -1,6 +1,7 @@
 """`deciban.backtest`, beside `evaluate`, `run` and a `Scorer`."""
 
 import json
+import pickle
 import sys
 from datetime import timedelta
 from decimal import Decimal
@@ -196,6 +197,7 @@ def test_private_values_and_their_key_are_in_no_result():
     tested.report("report.html")
     shown = str([listed(tested.scores), listed(tested.features), tested.metrics, tested.config])
     shown += Path("report.html").read_text()
+    assert key.encode() not in pickle.dumps(tested)
     assert not any(value in shown for value in (key, ROWS[0]["card"], ROWS[9]["id"]))
 
 
@@ -240,3 +242,22 @@ def test_a_notebook_gets_a_progress_bar_and_a_log_file_none(capsys, monkeypatch)
     monkeypatch.setitem(sys.modules, "ipykernel", ModuleType("ipykernel"))
     late(pl.DataFrame(ROWS[:300]))
     assert "scoring" in capsys.readouterr().err
+
+
+def test_the_trained_scorer_reads_the_frames_own_rows_alike():
+    frame = pd.DataFrame(ROWS[:200]).assign(
+        month=lambda it: pd.to_datetime(it["time"], unit="s").dt.floor("D").dt.tz_localize("Asia/Tokyo"),
+        band=lambda it: pd.cut(it["amount"], [0, 20, 50, 1e6]),
+        week=lambda it: pd.to_datetime(it["time"], unit="s").dt.to_period("W"),
+        raw=b"x",
+    )
+    frame = frame.rename(columns={"country": "country ", "fraud": 7}).drop(columns="reported_at")
+    tested = backtest(frame, label=7, config={})
+    tested.scorer.process(frame.drop(columns=7).to_dict("records")[-1] | {"id": "again"})
+    assert tested.scorer.case("again")["inputs"] == listed(tested.features)[-1]
+    assert {"month", "band", "week", "raw", "country "} < set(tested.features.columns)
+
+
+def test_labels_that_are_learned_before_their_time_are_warned_of():
+    warning, *_ = backtest(pa.RecordBatch.from_pylist(ROWS), config=CONFIG).metrics["warnings"]
+    assert warning.startswith("'reported_at' looks like the labels' time")

@@ -233,6 +233,7 @@ def test_text_among_numbers_is_warned_of(evaluate, tmp_path):
     assert table["log_loss"] == pytest.approx(lines["log_loss"], rel=1e-9)
 
 
+@pytest.mark.filterwarnings("ignore:.*was made with fields")
 def test_categorical_and_private_columns_give_the_model_that_json_gives(evaluate, tmp_path):
     rows = [{**row, "shop": 100 + n % 7, "card": 4111111111111100 + n % 9} for n, row in enumerate(ROWS)]
     config = "fields: {categorical: [shop], private: [card], private_key: a-long-enough-secret}"

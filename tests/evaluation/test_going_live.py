@@ -78,10 +78,13 @@ def test_a_replay_ends_as_one_unbroken_run_does(trial):
 
     assert seconds(trial.history[0]) + 10 * DAY < read_time(start) < seconds(trial.history[-1])
     replayed = {it["id"] for it in trial.stream if "amount" in it and seconds(it) >= read_time(start)}
-    if trial.config["labels"]["on_expiry"] == "drop":  # under negative, all those cases are open
-        replayed -= {it["id"] for it in trial.history if "label" in it}
-    assert {it["id"] for it in published} == replayed
-    assert outcomes(published, replayed) == outcomes(unbroken, replayed)
+    ids = {it["id"] for it in published}
+    # Under negative all those cases were open. Under drop, the labelled ones were if their lessons waited.
+    closed = {
+        it["id"] for it in trial.history if "label" in it and trial.config["labels"]["on_expiry"] == "drop"
+    }
+    assert replayed - closed <= ids <= replayed
+    assert outcomes(published, ids) == outcomes(unbroken, ids)
     assert (model.learner.labels, model.learner.positives) == (
         expected.learner.labels,
         expected.learner.positives,
@@ -181,3 +184,36 @@ def test_a_history_with_no_open_case_goes_on_after_its_last_event(trial):
     published, model = trial.run(rows, "live", trial.figures["replay_from"], "start.model")
     assert [it["id"] for it in published] == [str(n) for n in range(300, 400)]
     assert model.learner.labels == 400
+
+
+def minutes(count):
+    return [{"id": f"e{n}", "time": 1_700_000_000 + 60 * n, "k": n % 3} for n in range(count)]
+
+
+def test_an_event_that_comes_late_after_the_history_is_new(trial):
+    history = [minutes(1)[0] | {"label": True}, *minutes(500)[1:]]
+    late = [history[-50] | {"id": "late"}, {"id": "late", "time": history[-1]["time"] + 60, "label": True}]
+    published, _ = trial.run(history + late, "live", trial.save(history), "start.model")
+    assert [it["kind"] for it in published if it["id"] == "late"] == ["score", "outcome"]
+
+
+def test_a_lesson_that_waited_at_the_end_of_the_history_can_still_be_corrected(trial):
+    trial.config["labels"] = {"corrections": True, "window": "1h"}
+    rows = [row | {"label": False} for row in minutes(600)]
+    start = trial.save(rows[:300])
+    assert model_file.read("start.model").learner.labels == 300
+    rows.insert(302, {"id": "e299", "time": rows[301]["time"], "label": True})
+    (published, model), (_, expected) = (
+        trial.run(rows, "live", start, "start.model"),
+        trial.run(rows, "whole"),
+    )
+    assert [it["kind"] for it in published if it["id"] == "e299"] == ["outcome", "correction"]
+    assert (model.learner.labels, model.learner.positives) == (expected.learner.labels, 1)
+
+
+@pytest.mark.parametrize("live_ids", [False, True])
+def test_a_history_with_no_ids_is_not_learned_again_though_its_last_event_was_late(trial, live_ids):
+    rows = [row | {"label": row["k"] == 0} for row in [*minutes(300), minutes(300)[250] | {"id": "last"}]]
+    history = [{name: it for name, it in row.items() if name != "id"} for row in rows]
+    published, model = trial.run(rows if live_ids else history, "live", trial.save(history), "start.model")
+    assert (published, model.learner.labels) == ([], 301)

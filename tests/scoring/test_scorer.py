@@ -113,7 +113,8 @@ def test_the_private_key_is_never_saved_and_must_be_the_same():
     play(scorer, PAYMENTS[:50])
     scorer.save("a.model")
     assert KEY.encode() not in pickle.dumps(scorer) and b"card-" not in Path("a.model").read_bytes()
-    assert copy.deepcopy(scorer).preview(PAYMENTS[50]) == scorer.preview(PAYMENTS[50])
+    for copied in copy.copy(scorer), copy.deepcopy(scorer):
+        assert copied.preview(PAYMENTS[50]) == scorer.preview(PAYMENTS[50])
     with pytest.raises(ValueError, match=r"give Scorer\.load the config"):
         Scorer.load("a.model")
     with pytest.raises(ValueError, match=r"another fields\.private_key"):

@@ -63,7 +63,6 @@ def _share(text: str) -> float:
 def _evaluate(args: argparse.Namespace) -> None:
     from deciban import model_file
     from deciban.config import load_config
-    from deciban.config.scoring_keys import scoring_keys
     from deciban.evaluation import summary
     from deciban.evaluation.evaluate import evaluate
     from deciban.evaluation.plan import Plan
@@ -84,13 +83,11 @@ def _evaluate(args: argparse.Namespace) -> None:
         label_time=args.label_time,
         labels_file=args.labels,
         infer_negative=bool(args.positive) and not config.fields.negative,
+        saves=bool(args.save),
     )
     evaluation = evaluate(partial(open_source, args.file), plan)
-    if args.save:
-        model = evaluation.scorer.model_file()
-        model.config = scoring_keys(evaluation.config)
-        model_file.write(args.save, model)
-        evaluation = evaluation._replace(replay_from=model.replay.start if model.replay else None)
+    if evaluation.saved:
+        model_file.write(args.save, evaluation.saved)
     if args.report:
         report = summary.as_report(evaluation, Path(args.file).name)
         write_whole(Path(args.report), render_report(report, evaluation.scorer.state))

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from deciban.config.schema import Config, Fields, Labels
-from deciban.detection import leakage
+from deciban.detection import leakage, roles
 from deciban.detection.keys import Keys
 from deciban.detection.labels_file import LabelsFile
 from deciban.detection.outcomes import Outcomes, meaning
@@ -32,6 +32,13 @@ def about_sample(
     if label_time is not None:
         fields = replace(fields, ignore=(*fields.ignore, label_time))
     yield from Doubts(sample, fields, config.input.decimal).warnings()
+    if label_time is None and file is None and (time := sample.columns.get(fields.time)):
+        times = filter(roles.is_time, sample.columns.values())
+        if found := roles.find_label_time(times, time, fields.label):
+            yield (
+                f"{found.name!r} looks like the labels' time, yet each label is learned at once, "
+                "which flatters the figures: name it with --label-time"
+            )
     outcomes = Outcomes(Keys(fields.label, fields.id, None, None), sample.rows)
     for record in file.renamed(fields.label, None, fields.id) if file else ():
         outcomes.note(record)

@@ -60,6 +60,7 @@ def backtest(
         table, title = frame_table.as_frame(frame), "a backtest"
         opener = partial(_open_frame, table)
     rows = Rows()
+    label, label_time = (None if name is None else str(name) for name in (label, label_time))
     try:
         if config is None:
             proposal, _, keys = propose(opener, Config(), label, label_time)
@@ -73,7 +74,7 @@ def backtest(
 
 
 def _open_frame(frame: nw.DataFrame[Any], layout: Layout) -> Source:
-    return TableSource(frame_table.NAME, layout, False, frame_table.FrameTable(frame, layout))
+    return TableSource(frame_table.NAME, layout, False, frame_table.FrameTable(frame))
 
 
 class Backtest:

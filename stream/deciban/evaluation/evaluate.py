@@ -22,7 +22,9 @@ from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.progress import with_progress
 from deciban.evaluation.replay import replay
+from deciban.evaluation.saved_model import SavedModel
 from deciban.events.sample import Sample
+from deciban.model_file import ModelFile
 from deciban.monitor.exact import Predictions, Recorder
 from deciban.monitor.live import Monitor, View
 from deciban.scoring.scorer import Scorer
@@ -39,7 +41,7 @@ _SAMPLE_CELLS = 500_000
 
 
 class Evaluation(NamedTuple):
-    config: Config
+    config: Config  # without its private key
     scorer: Scorer
     view: View
     whole: Predictions
@@ -52,11 +54,15 @@ class Evaluation(NamedTuple):
     roles: dict[str, str]  # of each column
     noun: str  # a record's name in this file
     proposal: Proposal | None  # of `init`, if there was no config
-    replay_from: float | None = None  # once its scorer is saved
+    saved: ModelFile | None  # if the plan saves
 
     @property
     def events(self) -> int:
         return self.view.counts["scores"]
+
+    @property
+    def replay_from(self) -> float | None:
+        return self.saved.replay.start if self.saved and self.saved.replay else None
 
 
 def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluation:
@@ -96,8 +102,8 @@ def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluati
         scorer = Scorer(
             config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy))
         )
-        monitor, recorder = Monitor(), Recorder()
-        for results in replay(scorer, inputs):
+        monitor, recorder, saved = Monitor(), Recorder(), SavedModel(scorer, config)
+        for results in replay(scorer, inputs, saved.note_before_the_end if plan.saves else lambda: None):
             monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
             recorder.add(results.probabilities, results.answers, results.weights, results.versions)
             left_out.note(results.fates)
@@ -117,7 +123,7 @@ def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluati
         warnings += _warn(advice.about_delays(late, view.counts, plan.has_config) if late else ())
     proposal = found.proposal if found else None
     return Evaluation(
-        config=config,
+        config=replace(config, fields=replace(config.fields, private_key=None)),
         scorer=scorer,
         view=view,
         whole=whole,
@@ -137,6 +143,7 @@ def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluati
         },
         noun=noun,
         proposal=proposal,
+        saved=saved.at_the_end() if plan.saves else None,
     )
 
 

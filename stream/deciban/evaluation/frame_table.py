@@ -1,17 +1,17 @@
 """A pandas, Polars or Arrow frame as a table, which is then read as a Parquet file of it would be."""
 
 from collections.abc import Callable, Iterator
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Any
 
 import narwhals.stable.v2 as nw
 
 from deciban.errors import DecibanError
 from deciban.events.decode import decode
-from deciban.events.encode import as_json
+from deciban.events.encode import as_json, plain
 from deciban.events.rejects import Rejected
-from deciban_connectors.files.source import Layout, Omission
-from deciban_connectors.files.tables.header import column_names, require_narrow
+from deciban_connectors.files.source import Omission
+from deciban_connectors.files.tables.header import require_narrow
 from deciban_connectors.files.tables.table import Block, block_rows
 
 NAME = "the frame"
@@ -21,6 +21,8 @@ _PLAIN = frozenset([str, int, float, bool, type(None)])
 def as_frame(given: Any) -> nw.DataFrame[Any]:
     """A named index of pandas becomes a column, as it does in a file."""
     frame = nw.from_native(given, pass_through=True)
+    if frame is given and type(given).__module__.startswith("pyarrow") and hasattr(given, "schema"):
+        frame = nw.from_arrow(given, backend="pyarrow")  # a batch, or a stream of them
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, nw.DataFrame):
@@ -35,13 +37,15 @@ def as_frame(given: Any) -> nw.DataFrame[Any]:
 
 
 class FrameTable:
-    """Its rows are numbered from 1."""
+    """Its rows are numbered from 1, and its columns keep their very names."""
 
     commas_separate = True
 
-    def __init__(self, frame: nw.DataFrame[Any], layout: Layout) -> None:
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
         require_narrow(NAME, len(frame.columns))
-        self.names = self.header = column_names(NAME, list(map(str, frame.columns)), layout.names)
+        self.names = self.header = list(map(str, frame.columns))
+        if len(set(self.names)) < len(self.names):
+            raise DecibanError(f"{NAME} has two columns whose names are the same text: give each its own")
         self.left_out: list[Omission] = []
         self.warnings: list[str] = []
         self._columns = dict(zip(self.names, map(frame.get_column, frame.columns), strict=True))
@@ -75,11 +79,8 @@ class FrameTable:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, datetime) and value.tzinfo is not None:
-        return value.astimezone(UTC).isoformat(" ").removesuffix(":00")
-    if isinstance(value, date):
-        return str(value) if value == value else None  # pandas' NaT is a date
-    return decode(as_json({"": value}))[""]
+    """As a scorer reads it, so that the trained one knows the frame's own rows."""
+    return plain(value) if isinstance(value, date) else decode(as_json({"": value}))[""]
 
 
 def _type(column: nw.Series[Any]) -> str:

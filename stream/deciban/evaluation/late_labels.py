@@ -22,7 +22,7 @@ from deciban.events.paths import find
 from deciban.events.rejects import Rejected
 from deciban.events.sample import seconds_of
 from deciban.events.values import read_id, read_time
-from deciban.names import LABELS
+from deciban.names import LABELS, MADE_UP_ID
 from deciban_connectors.contract import Record
 
 
@@ -83,7 +83,7 @@ class LateLabels:
                 continue
             event = _without(_without(row, fields.label), label_time)
             if case_id is None:
-                event[fields.id] = case_id = f"row {record.offset}"
+                event[fields.id] = case_id = f"{MADE_UP_ID}{record.offset}"
             if label is not None and (due := seconds_of(find(row, label_time))) is not None:
                 self.counts["label_before_event"] += due < time
                 self.longest_delay = max(self.longest_delay, due - time)

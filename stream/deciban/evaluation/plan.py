@@ -30,6 +30,7 @@ class Plan(Struct, frozen=True):
     label_time: str | None = None
     labels_file: str | None = None
     infer_negative: bool = False  # the command line named the yes, and nothing names the no
+    saves: bool = False
 
     @property
     def row_label_time(self) -> str | None:

@@ -1,7 +1,7 @@
 """Records through a scorer, in the order in which a daemon would take them, with nothing published."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
@@ -18,7 +18,9 @@ def in_batches(records: Iterable[Record]) -> Iterator[list[Record]]:
         yield batch
 
 
-def replay(scorer: Scorer, inputs: Sequence[Iterable[Record]]) -> Iterator[Results]:
+def replay(
+    scorer: Scorer, inputs: Sequence[Iterable[Record]], before_the_end: Callable[[], None]
+) -> Iterator[Results]:
     """What came of each batch, and last of the end. The inputs are merged by time, as topics are."""
     feeds = {PartitionBuffer(): in_batches(records) for records in inputs}
     for buffer in feeds:
@@ -32,6 +34,7 @@ def replay(scorer: Scorer, inputs: Sequence[Iterable[Record]]) -> Iterator[Resul
         with scorer.batch(results := Results(traces=True)) as scoring:
             scoring.process(merge(list(feeds), _BATCH_RECORDS).records)
         yield results
+    before_the_end()
     with scorer.batch(results := Results(traces=True)) as scoring:
         scoring.finish()
     yield results

@@ -23,10 +23,14 @@ def as_json(record: Any) -> bytes:
 
 
 def plain(value: Any) -> Any:
-    """A value of a type that JSON lacks, as one that it has. A Parquet file's is read alike."""
+    """A value of a type that JSON lacks, as one that it has."""
     pandas = sys.modules.get("pandas")
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return None
+    if pandas and isinstance(value, (pandas.Interval, pandas.Period)):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, (date, time)):
         return value.isoformat()
     if isinstance(value, timedelta):

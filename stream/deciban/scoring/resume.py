@@ -8,6 +8,7 @@ rest. All other records of the history are passed over.
 import math
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -20,6 +21,7 @@ from deciban.events.features import derivations_of
 from deciban.events.labels import Label
 from deciban.histories import Visit
 from deciban.model_file import ReplayPoint
+from deciban.names import MADE_UP_ID
 from deciban.scoring.fit import Ignored
 from deciban.scoring.state.entries import ENTRY, Case, pack
 from deciban.scoring.state.partition import Partition
@@ -66,11 +68,10 @@ class Resume:
         if time is not None and time < self.start:
             return True
         if event_id is None or not (point.open or self._settled):
-            return time is not None and point.earlier is None and time <= point.end
+            return time is not None and point.known_before is not None and time <= point.end
         key = _digest(event_id)
-        return key in self._settled or (
-            time is not None and time < point.known_before and key not in point.open
-        )
+        is_known = time is not None and point.known_before is not None and time < point.known_before
+        return key in self._settled or (is_known and key not in point.open)
 
 
 def replay_point(partition: Partition, fields: Fields) -> ReplayPoint | None:
@@ -89,8 +90,25 @@ def replay_point(partition: Partition, fields: Fields) -> ReplayPoint | None:
         saved[_digest(case_id)] = pack(counted)
     milliseconds = math.floor(1000 * start) if start <= end else math.floor(1000 * end) + 1  # as printed
     settled = b"".join(map(_digest, partition.closed.endings))
-    # Near the end, a record's time leaves doubt of whether the history had it, so its id decides.
-    return ReplayPoint(milliseconds / 1000, end, settled, saved, min(end, partition.watermark.now))
+    return ReplayPoint(
+        milliseconds / 1000,
+        end,
+        settled,
+        saved,
+        min(math.nextafter(end, math.inf), _ids_known_from(partition)),
+    )
+
+
+def _ids_known_from(partition: Partition) -> float:
+    """The time from which it remembers every event's id, so that any other id is new, however late."""
+    now, room = partition.watermark.now, partition.room
+    some_id = next(chain(partition.cases.packed, partition.closed.endings), MADE_UP_ID)
+    if some_id.startswith(MADE_UP_ID):
+        return math.inf
+    if partition.sample.share() < 1.0:
+        return now
+    is_full = room.closed + room.entries >= room.max_entries
+    return partition.closed.oldest(now) if is_full else now - partition.watermark.window
 
 
 def written(time: float) -> str:

@@ -100,8 +100,16 @@ class Scorer:
     def __reduce__(self) -> tuple[Any, ...]:
         return self._revive, (self._dump(),)
 
-    def __deepcopy__(self, _: object) -> Self:
-        return self._revive(self._dump(), {"fields": {"private_key": self.state.config.fields.private_key}})
+    def __copy__(self, _: object = None) -> Self:
+        copied = type(self).__new__(type(self))
+        copied._start(self.state.config, model_file.load(self._dump()))
+        return copied
+
+    __deepcopy__ = __copy__
+
+    def __dir__(self) -> list[str]:
+        """What a notebook offers."""
+        return ["case", "load", "preview", "process", "save"]
 
     # The rest is for the daemon, HTTP and a backtest, and is not public.
 
@@ -152,7 +160,7 @@ class Scorer:
         state.start(model)
         partition = state.new_partition(0, 1)
         CasesStore(partition).restore(model.cases)
-        if model.cases and model.replay:
+        if model.replay:
             partition.latest_event = model.replay.end
         state.assign(partition, 1)
         self._own(state, str, None)
@@ -187,7 +195,9 @@ class Scorer:
         return scorer
 
 
-class _Unusable(ValueError):
+class RejectedRecord(ValueError):
+    """`Rejected`, as a caller gets it."""
+
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(cause, message)
         self.cause = cause
@@ -201,4 +211,4 @@ def _as_value_errors() -> Iterator[None]:
     try:
         yield
     except Rejected as error:
-        raise _Unusable(error.cause, str(error)) from None
+        raise RejectedRecord(error.cause, str(error)) from None

@@ -42,6 +42,10 @@ class ClosedIds:
         self._room.closed += 1
         self.changed = True
 
+    def oldest(self, default: float) -> float:
+        """When the earliest that is remembered was closed."""
+        return self._starts[0] if self._starts else default
+
     def make_room(self) -> None:
         room = self._room
         while self.endings and room.closed + room.entries > room.max_entries:

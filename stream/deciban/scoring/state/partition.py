@@ -15,6 +15,7 @@ from deciban.scoring.state.watermark import LONGEST_GAP, Watermark
 # After a gap in the stream a million cases may be due at once, which no transaction would hold.
 ENDINGS_AT_ONCE = 50_000  # over all partitions
 ENDINGS_A_RECORD = 32
+FURTHEST_LEAD = 7 * 86_400.0  # of an event over those that follow it
 INDEXED_AT_ONCE = 2000  # entries: a few milliseconds of work
 
 
@@ -47,7 +48,9 @@ class Partition:
 
     def count_event(self, time: float) -> None:
         self.scored += 1
-        self.latest_event = max(time, min(self.latest_event, self.watermark.now))  # a wild time does not last
+        # The latest may have been wild, before the watermark was set or under an endless window.
+        is_borne_out = self.latest_event <= self.watermark.now + min(self.watermark.window, FURTHEST_LEAD)
+        self.latest_event = max(time, self.latest_event if is_borne_out else self.watermark.now)
 
     def admits(self, case_id: str) -> bool:
         """Whether a new id may have an entry."""

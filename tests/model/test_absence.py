@@ -1,3 +1,4 @@
+import math
 from statistics import fmean
 
 import pytest
@@ -18,6 +19,16 @@ def applications(count, without, usual=-2.0):
     def event(rng, _):
         x = {"a": rng.gauss(0, 1), "b": rng.choice("xyz"), "c": rng.gauss(0, 1), "d": rng.gauss(0, 1)}
         return (x, without) if rng.random() < 0.1 else (x | {"income": rng.lognormvariate(10, 1)}, usual)
+
+    return draw(count, event)
+
+
+def rarely_blank(count, useless):
+    """One in 100 lacks a field whose values say nothing, and is then a yes 80% of the time."""
+
+    def event(rng, _):
+        x = {"a": rng.gauss(0, 1), "b": rng.choice("xyz"), "c": rng.gauss(0, 1), "d": rng.gauss(0, 1)}
+        return (x, math.log(4)) if rng.random() < 0.01 else (x | {"field": useless(rng)}, -2.0)
 
     return draw(count, event)
 
@@ -50,6 +61,33 @@ def test_events_that_lack_it_get_their_own_rate():
     stream = applications(12_000, without=0.2)
     said = zip(play(AgreementClassifier(), stream)[6000:], stream[6000:], strict=True)
     assert fmean(p for p, (x, _, _) in said if "income" not in x) == pytest.approx(sigmoid(0.2), abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "useless",
+    [
+        pytest.param(lambda rng: f"v{rng.randrange(2000)}", id="category"),
+        pytest.param(lambda rng: [f"t{rng.randrange(2000)}" for _ in range(3)], id="tokens"),
+    ],
+)
+def test_a_rare_absence_gets_its_rate_where_the_values_are_noise(useless):
+    model, stream = AgreementClassifier(), rarely_blank(100_000, useless)
+    said = zip(play(model, stream)[50_000:], stream[50_000:], strict=True)
+    assert fmean(p for p, (x, _, _) in said if "field" not in x) == pytest.approx(0.8, abs=0.1)
+    explanation = model.explain_one(OTHERS)
+    assert explanation.prior + sum(r.log_odds for r in explanation.reasons) == pytest.approx(
+        explanation.log_odds
+    )
+    (row,) = (row for row in model.weights() if row.value is None)
+    assert (row.feature, row.log_odds) == ("field", pytest.approx(explanation.reasons[0].log_odds))
+
+
+@pytest.mark.parametrize("constant", ["text", True, ["token"]])
+def test_an_absence_weighs_the_same_in_a_field_of_any_kind(constant):
+    def scores(value):
+        return play(AgreementClassifier(pairs=None), rarely_blank(5000, lambda _: value))
+
+    assert scores(constant) == pytest.approx(scores(1.0))
 
 
 def test_it_is_learned_from_rare_and_late_yeses():

@@ -16,6 +16,7 @@ from deciban.model import COMPILED
 from tests.model.streams import draw, mixed
 from tests.model.test_late_labels import play_late
 stream = [(x | {"twin": x.get("country")}, y, p) for x, y, p in draw(3000, mixed)]
+stream = [(x | {"note": "any"} if y or i % 3 else x, y, p) for i, (x, y, p) in enumerate(stream)]  # absence
 print(json.dumps([COMPILED, play_late(stream, 0), play_late(stream, 40)]))
 """
 

@@ -263,6 +263,8 @@ class Reading:
         self.contribution = self.part(self.evidence, self.correction, corrections_share)
         if feature.has_numbers:
             self.contribution += feature.slope.share * (self.gate * self.standard) + self.own_weight
+        elif self.own_weight:  # of an absence, which a feature of any kind can have
+            self.contribution += self.own_weight
         return self.contribution
 
     def part(self, evidence: float, correction: float, corrections_share: float) -> float:

@@ -4,6 +4,7 @@
 
 FOLDER holds payments.parquet, bookings.parquet and flights.jsonl.gz, each with `id`, `time`, `label` and
 `label_time`. The daemon gets each event without its label, and the label as a record at `label_time`.
+A row with no `label_time` is a no that is never reported.
 """
 
 import argparse
@@ -34,23 +35,37 @@ def as_records(table):
     """Lines of JSON in time order. At a tie the event comes first, so that it cannot see that label."""
     events = table.drop("label", "label_time")
     labels = table.select("id", pl.col("label_time").alias("time"), "label")
+    labels = labels.filter(pl.col("time") <= table["time"].max())  # no other can change a score
     lines = [part.select("time", line=pl.struct(pl.all()).struct.json_encode()) for part in (events, labels)]
     return pl.concat(lines).sort("time", maintain_order=True)["line"]
 
 
-def scored(table, config):
-    """The table, with the probability that was published for each event."""
-    with tempfile.TemporaryDirectory() as name:
-        events, scores, config_file = (Path(name) / it for it in ("in.jsonl", "out.jsonl", "config.yaml"))
+class Replay:
+    """A table as a daemon's input and config, written once to a folder, for any number of runs."""
+
+    def __init__(self, table, config, folder):
+        self.table, self.config, self.scores = table, folder / "config.yaml", folder / "out.jsonl"
+        events = folder / "in.jsonl"
         with events.open("w") as file:
             file.writelines(line + "\n" for line in as_records(table))
-        output = {"file": str(scores), "kinds": ["score"], "reasons": 0}
-        config_file.write_text(yaml.safe_dump(config | {"input": {"file": str(events)}, "output": output}))
-        subprocess.run([*DECIBAN, "run", config_file], check=True, capture_output=True)
-        published = pl.read_ndjson(scores, schema={"id": pl.String, "probability": pl.Float64})
-    if len(published) != len(table):
-        sys.exit(f"{len(published):,} scores for {len(table):,} events")
-    return table.join(published, on="id", maintain_order="left")
+        output = {"file": str(self.scores), "kinds": ["score"], "reasons": 0}
+        self.config.write_text(yaml.safe_dump(config | {"input": {"file": str(events)}, "output": output}))
+
+    def scored(self, environment=None):
+        """The table, with the probability that was published for each event."""
+        run = subprocess.run([*DECIBAN, "run", self.config], env=environment, capture_output=True, text=True)
+        if run.returncode:
+            sys.exit(run.stderr)
+        published = pl.read_ndjson(self.scores, schema={"id": pl.String, "probability": pl.Float64})
+        self.scores.unlink()
+        if len(published) != len(self.table):
+            sys.exit(f"{len(published):,} scores for {len(self.table):,} events")
+        return self.table.join(published, on="id", maintain_order="left")
+
+
+def scored(table, config):
+    with tempfile.TemporaryDirectory() as folder:
+        return Replay(table, config, Path(folder)).scored()
 
 
 def handbook_week(table, month, day):

@@ -1,0 +1,76 @@
+"""Each mechanism of the model, as the edit of one module that turns it off."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Edit(NamedTuple):
+    module: str  # within deciban/model
+    old: str
+    new: str = "pass"
+
+    def path(self, package):
+        return Path(package, "model", f"{self.module}.py")
+
+    def applied(self, package):
+        """The module's source, with the mechanism off."""
+        source = self.path(package).read_text()
+        if (matches := source.count(self.old)) != 1:
+            raise ValueError(f"{self.module}.py has {self.old!r} {matches} times, and the edit needs it once")
+        return source.replace(self.old, self.new)
+
+
+CELLS, KNOTS = "counts/cells", "counts/knots"
+FEATURE, PAIRS = "features/feature", "features/pairs"
+BIAS, KALMAN, RELEVANCE = "regression/bias", "regression/kalman", "regression/relevance"
+
+MECHANISMS = {
+    # This one turns nothing off: it shows how far a figure moves by chance.
+    "another-seed": Edit(PAIRS, "self.random = 1 ", "self.random = 12345 "),
+    # Numbers
+    "interpolation": Edit(KNOTS, "place.fraction = max(", "place.fraction = 0.0 * max("),
+    "moving-knots": Edit(KNOTS, " or gap.demand + demand > self.crowded", ""),
+    "knots-at-errors": Edit(KNOTS, "demand = 0.5 + 0.5 * surprise", "demand = 1.0"),
+    "telling-knots": Edit(KNOTS, "in_use = min(1.0, knot.traffic)", "in_use = 0.0"),
+    "slopes": Edit(FEATURE, "Term(0, 0.0, SLOPE_VARIANCE)", "Term(0, 0.0, 0.0)"),
+    "outlier-recovery": Edit(FEATURE, "self.spread.confine(self.knots)"),
+    "pockets": Edit("update", "if had_numbers and model.decorrelate:", "if False:"),
+    # The filter
+    "shares": Edit(FEATURE, "share, SHARE_VARIANCE)", "share, 0.0)"),
+    "core": Edit(KALMAN, "for j in range(span):", "for j in range(i, i + 1):"),
+    "promotion": Edit("update", "model.kalman.promote(terms, len(model.bias.terms))"),
+    "process-noise": Edit(KALMAN, "noise = pace * (", "noise = 0.0 * ("),
+    "rising-noise": Edit(KALMAN, "self._watch_lag(terms, error)"),
+    "step-limit": Edit(KALMAN, "(abs(log_odds) + OVERSHOOT) / (uncertainty + 1e-12)", "1e300"),
+    "sampling": Edit("update", "if labels < YOUNG or miss >= max(EASY, small):", "if True:"),
+    # The terms beside the features
+    "bias": Edit(BIAS, "Term(0, 0.0, BIAS_VARIANCE)", "Term(0, 0.0, 0.0)"),
+    "drift": Edit(BIAS, "DRIFT_VARIANCE = ", "DRIFT_VARIANCE = 0.0 * "),
+    "corrections": Edit(BIAS, "CORRECTIONS_KEY, 1.0, CORRECTIONS_VARIANCE", "CORRECTIONS_KEY, 0.0, 0.0"),
+    "sharpness": Edit(BIAS, "max(MIN_SHARPNESS, min(MAX_SHARPNESS, self.sharpness + step))", "1.0"),
+    "offset": Edit(BIAS, "self.offset += bounds.clip(self.offset_variance * error, MAX_STEP)"),
+    # Wide events
+    "relevance": Edit(RELEVANCE, "self.prior = share * math.sqrt(share)", "self.prior = 1.0"),
+    "residual-test": Edit(FEATURE, "RESIDUAL_PRIOR = ", "RESIDUAL_PRIOR = 0.0 * "),
+    "shrinkage": Edit(RELEVANCE, "math.sqrt(FULL_WIDTH / max(FULL_WIDTH, self.relevant))", "1.0"),
+    # Missing features
+    "absence": Edit("update", "model.vocabulary.usual.review(readings, base)"),
+    "absence-weight": Edit(FEATURE, "self.own_weight = feature.absence.faded_correction(base)"),
+    "twins": Edit("prediction", "model.twins.stand_in(readings)"),
+    # Rare yeses
+    "rare-doubt": Edit("update", "base.heed_rarity()"),
+    "rare-pace": Edit(CELLS, "min(1.0, 1.0 / (self.per_yes * self.per_no * FULL_PACE))", "1.0"),
+    "rare-proof": Edit(PAIRS, "max(PROOF, min(RARE_PROOF, RARE_PACE * RARE_PROOF / base.pace))", "PROOF"),
+    # Pairs
+    "pair-search": Edit("update", "model.pairs.search(readings, model.base)"),
+    "strong-draws": Edit(PAIRS, "range(len(readings) // FEATURES_PER_DRAW)", "range(0)"),
+    "pair-turnover": Edit(PAIRS, "if weakest.benefit >= benefit:", "if True:"),
+    "close-numbers": Edit(PAIRS, "pair.gap = _first_gap(first, second)"),
+    "surfaces": Edit(PAIRS, "pair.surface = Surface()"),
+    "crowded-errors": Edit("update", "events / (1.0 + crowding * crowding)", "events"),
+    # Late labels
+    "recalled-inputs": Edit("update", "then = inputs.of(term.key)", "then = term.input"),
+    "outgrown-inputs": Edit("update", "OUTGROWN * float(then.labels) < model.base.labels", "False"),
+    "correcting-once": Edit("update", "if corrected_since else error", "if False else error"),
+    "late-noise": Edit("update", "late is None, model.base.pace", "True, model.base.pace"),
+}

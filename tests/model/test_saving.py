@@ -136,3 +136,13 @@ def test_format_2_scores_as_its_release_did_and_goes_on(tmp_path):
     assert [model.explain_one(x).log_odds for x, _, _ in later] == pytest.approx(released, abs=1e-6)
     unbroken = play(AgreementClassifier(), stream)[10_000:]
     assert log_loss(play(model, later), later) == pytest.approx(log_loss(unbroken, later), rel=0.02)
+
+
+def test_format_2_does_not_add_the_weight_that_its_release_learned_and_never_used(tmp_path):
+    """The fixture learned 40,000 events, of which 1% lacked a category and were mostly yeses."""
+    sealed = (FIXTURE.parents[1] / "model-v2" / "rare-absence.model.gz").read_bytes()
+    (tmp_path / "model").write_bytes(gzip.decompress(sealed))
+    explanation = AgreementClassifier.load(tmp_path / "model").explain_one(
+        {"a": 0.0, "b": "x", "c": 0.0, "d": 0.0}
+    )
+    assert explanation.log_odds == pytest.approx(0.45629223666939467, abs=1e-9)  # as that release said

@@ -20,10 +20,16 @@ from deciban.model.parameters import Parameters
 from deciban.model.regression.kalman import Term
 from deciban.model.regression.surface import Surface
 from deciban.model.settings import Settings
-from deciban.model.stored import version_1
+from deciban.model.stored import version_1, version_3
 from deciban.model.stored import version_2 as stored
 
-FORMAT = Format("model", b"modl", stored.Model, Migration(version_1.Model, version_1.lift))
+FORMAT = Format(
+    "model",
+    b"modl",
+    stored.Model,
+    Migration(version_1.Model, version_1.lift),
+    Migration(stored.Model, version_3.lift),
+)
 
 _CELL_CODES = {"yes": "d", "no": "d", "correction": "d", "squares": "d", "stamp": "q", "level": "q"}
 _Stored = TypeVar("_Stored", bound=msgspec.Struct)

@@ -10,7 +10,6 @@ import narwhals.stable.v2 as nw
 import yaml
 
 from deciban.config.loading import ConfigSource, load_config
-from deciban.config.schema import Config
 from deciban.config.scoring_keys import scoring_keys
 from deciban.detection.init import propose
 from deciban.detection.source import Opener
@@ -62,8 +61,9 @@ def backtest(
     rows = Rows()
     label, label_time = (None if name is None else str(name) for name in (label, label_time))
     try:
+        named = {"fields": {"label": label}}
         if config is None:
-            proposal, _, keys = propose(opener, Config(), label, label_time)
+            proposal, _, keys = propose(opener, load_config(None, named, need_io=False), label, label_time)
             config = yaml.load(proposal.as_yaml(), yaml.BaseLoader)  # as text, which the schema then types
             label, label_time = keys.label, keys.label_time
         given = load_config(config, {"fields": {"label": label}}, need_io=False)

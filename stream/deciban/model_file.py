@@ -55,9 +55,8 @@ class ReplayPoint(Struct):
     end: float  # the history's latest time
     settled: bytes = b""  # 8-byte hashes of ids whose records are passed over
     open: dict[bytes, bytes] = {}  # by such hashes, what is saved of the open cases
-    known_before: float | None = (
-        None  # earlier records are the history's, whatever their ids; not in format 1
-    )
+    # Earlier records are the history's, whatever their ids. Format 1 has no such time.
+    known_before: float | None = None
     earlier: bytes | None = None  # the model file to start the replay from, if that is not this one
 
 

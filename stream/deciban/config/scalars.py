@@ -44,6 +44,14 @@ def readings(text: str, unit: str | None) -> Iterator[object]:
             yield time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
+def written_duration(seconds: float) -> str:
+    """Exactly, in the largest of days, hours, minutes and seconds that is whole."""
+    for name in "dhm":
+        if seconds and seconds % _SECONDS[name] == 0:
+            return f"{seconds // _SECONDS[name]:.0f}{name}"
+    return f"{Decimal(repr(seconds)).normalize():f}s"
+
+
 def untyped(text: str) -> str | int | float | bool:
     """A value whose key takes any type: only JSON's spellings are not text."""
     if text.lower() in ("true", "false"):

@@ -1,13 +1,12 @@
 """The keys of a config that say how to score, as plain data. A model file keeps them."""
 
 import math
-from decimal import Decimal
 from typing import Any, get_args
 
 import msgspec
 
 from deciban.config.messages import keys_of
-from deciban.config.scalars import unit_of
+from deciban.config.scalars import unit_of, written_duration
 from deciban.config.schema import Config
 
 SECTIONS = ("input", "output", "fields", "labels", "model")
@@ -17,7 +16,6 @@ IO_KEYS = {
     "output": ("topic", "file", "rejects", "weights_topic", "weights_interval"),
     "fields": ("id_from_key",),
 }
-_UNITS = {"d": 86400, "h": 3600, "m": 60}
 
 Keys = dict[str, dict[str, Any]]
 
@@ -32,13 +30,6 @@ def scoring_keys(config: Config) -> Keys:
             value, is_kept = getattr(given, name), name not in (*IO_KEYS.get(section, ()), "private_key")
             if is_kept and value not in (getattr(usual, name), math.inf):  # an endless half-life is none
                 is_duration = "duration" in map(unit_of, (kind, *get_args(kind)))
-                keys.setdefault(section, {})[name] = duration(value) if is_duration else value
+                keys.setdefault(section, {})[name] = written_duration(value) if is_duration else value
     plain: Keys = msgspec.json.decode(msgspec.json.encode(keys))  # lists for tuples
     return plain
-
-
-def duration(seconds: float) -> str:
-    for name, unit in _UNITS.items():
-        if seconds and seconds % unit == 0:
-            return f"{seconds // unit:.0f}{name}"
-    return f"{Decimal(repr(seconds)).normalize():f}s"

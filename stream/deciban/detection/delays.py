@@ -3,11 +3,12 @@
 import math
 from collections.abc import Mapping
 
+from deciban.config.scalars import written_duration
 from deciban.config.schema import Labels
 from deciban.detection.outcomes import Outcomes
 from deciban.detection.proposal import Proposal, Verbatim
 
-_UNITS = {"d": 86400, "h": 3600, "m": 60}
+_UNITS = (86400, 3600, 60)  # seconds
 _MARGIN = 1.2  # later labels may be slower than the sample's
 _SHORTEST_WINDOW = 600.0  # seconds; a slow producer of labels must not lose them
 _WILD = 10  # a delay of so many times the 99th percentile is a placeholder date
@@ -99,11 +100,10 @@ def _suggest_room(proposal: Proposal, outcomes: Outcomes, window: float) -> None
 
 
 def _rounded_up(seconds: float) -> float:
-    unit = next((unit for unit in _UNITS.values() if seconds >= 2 * unit), 60)
+    unit = next((unit for unit in _UNITS if seconds >= 2 * unit), 60)
     return max(math.ceil(seconds / unit), 1) * unit
 
 
 def duration(seconds: float) -> str:
     """Rounded up, as a config writes it."""
-    seconds = _rounded_up(seconds)
-    return next(f"{seconds // unit:.0f}{name}" for name, unit in _UNITS.items() if seconds % unit == 0)
+    return written_duration(_rounded_up(seconds))

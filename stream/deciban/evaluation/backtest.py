@@ -65,8 +65,8 @@ def backtest(
         if config is None:
             proposal, _, keys = propose(opener, load_config(None, named, need_io=False), label, label_time)
             config = yaml.load(proposal.as_yaml(), yaml.BaseLoader)  # as text, which the schema then types
-            label, label_time = keys.label, keys.label_time
-        given = load_config(config, {"fields": {"label": label}}, need_io=False)
+            label_time = keys.label_time
+        given = load_config(config, named, need_io=False)
         evaluation = evaluate(opener, Plan(given, label=label, label_time=label_time), rows)
     except (DecibanError, ConnectorError) as error:
         raise ValueError(_OPTION.sub(lambda option: _IN_PYTHON[option[1]], str(error))) from None

@@ -1,4 +1,4 @@
-"""A pandas, Polars or Arrow frame as a table, which is then read as a Parquet file of it would be."""
+"""A pandas, Polars or Arrow frame as a table, whose values are read as a `Scorer` reads them."""
 
 from collections.abc import Callable, Iterator
 from datetime import date

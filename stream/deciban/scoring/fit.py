@@ -132,10 +132,10 @@ class Ignored:
         )
 
     def among(self, features: Collection[Any]) -> list[Any]:
+        if not self.names:
+            return []
         parse = self._derivations.among(features)
-        return [
-            name for name in filter(self._may_be, features if self.names else ()) if self._is(name, parse)
-        ]
+        return [name for name in filter(self._may_be, features) if self._is(name, parse)]
 
     def without(self, features: dict[str, Any]) -> dict[str, Any]:
         gone = set(self.among(features))

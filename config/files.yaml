@@ -16,6 +16,7 @@ output:
   rejects: rejects.jsonl              # unusable records; standard error when absent
   reasons: 3                          # the strongest reasons in each score
   # decisions: {review: 0.2, block: 0.8}  # adds `decision` to each score
+  #   Only `block: {at: 0.8, let_through: 2%}`, which costs money, can reveal a wrong block.
   # copy: [order]                     # your own fields, carried into each record of the case
 
 state:

@@ -28,6 +28,7 @@ output:                                  # created when missing; read them with 
   weights_interval: 10s
   reasons: 3                             # the strongest reasons in each score
   # decisions: {review: 0.2, block: 0.8} # adds `decision` to each score
+  #   Only `block: {at: 0.8, let_through: 2%}`, which costs money, can reveal a wrong block.
   # copy: [order]                        # your own fields, carried into each record of the case
   # rescore: true                        # revise open cases when one of their entities gets a yes
 
@@ -48,6 +49,6 @@ labels:
   on_expiry: drop                        # negative: no label within the window is a no
   # expected_rate: 0.005                 # the share of yeses to assume until labels show it
   # void: [blocked]                      # labels that close a case and teach nothing
-  # corrections: true                    # a later label replaces an earlier one
+  # keep: 7d                             # how long a closed case can be corrected
 
 # http: {port: 8080}                     # the live page, metrics and health, on 127.0.0.1

@@ -13,7 +13,7 @@ from statistics import geometric_mean, median
 
 from benchmarks.ablation.build import edited
 from benchmarks.ablation.mechanisms import MECHANISMS
-from benchmarks.ablation.suite import CHAOTIC, GROUPS, STREAMS, Suite
+from benchmarks.ablation.suite import GROUPS, STREAMS, Suite
 
 
 def change(ratio):
@@ -25,12 +25,11 @@ def summary(on, off):
     if all(off[name].scores == on[name].scores for name in on):
         return ["NO SCORE CHANGED"]
     ratios = {name: off[name].loss / on[name].loss for name in on}
-    apart = [change(ratios.pop(name)) if name in ratios else "" for name in CHAOTIC]
     groups = [[ratios[name] for name in names if name in ratios] for names in GROUPS.values()]
     means = [f"{change(geometric_mean(it))} ({change(median(it))})" if it else "" for it in groups]
     rise = max((name for name in ratios if ratios[name] > 1.0), key=ratios.get, default=None)
     fall = min((name for name in ratios if ratios[name] < 1.0), key=ratios.get, default=None)
-    return [*means, *(f"{change(ratios[name])} {name}" if name else "" for name in (rise, fall)), *apart]
+    return [*means, *(f"{change(ratios[name])} {name}" if name else "" for name in (rise, fall))]
 
 
 def print_row(*cells):
@@ -58,7 +57,7 @@ def main():
             on = suite.results(environment)
         if args.every:
             print_streams(on, on)
-        columns = ["off", *GROUPS, "largest rise", "largest fall", *CHAOTIC]
+        columns = ["off", *GROUPS, "largest rise", "largest fall"]
         print_row(*columns)
         print_row(*["---"] * len(columns))
         for name in args.only:

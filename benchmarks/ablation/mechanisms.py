@@ -39,7 +39,7 @@ MECHANISMS = {
     "shares": Edit(FEATURE, "share, SHARE_VARIANCE)", "share, 0.0)"),
     "core": Edit(KALMAN, "for j in range(span):", "for j in range(i, i + 1):"),
     "promotion": Edit("update", "model.kalman.promote(terms, len(model.bias.terms))"),
-    "process-noise": Edit(KALMAN, "noise = pace * (", "noise = 0.0 * ("),
+    "process-noise": Edit(KALMAN, "noise = pace * ", "noise = 0.0 * "),
     "rising-noise": Edit(KALMAN, "self._watch_lag(terms, error)"),
     "step-limit": Edit(KALMAN, "(abs(log_odds) + OVERSHOOT) / (uncertainty + 1e-12)", "1e300"),
     "sampling": Edit("update", "if labels < YOUNG or miss >= max(EASY, small):", "if True:"),
@@ -47,8 +47,10 @@ MECHANISMS = {
     "bias": Edit(BIAS, "Term(0, 0.0, BIAS_VARIANCE)", "Term(0, 0.0, 0.0)"),
     "drift": Edit(BIAS, "DRIFT_VARIANCE = ", "DRIFT_VARIANCE = 0.0 * "),
     "corrections": Edit(BIAS, "CORRECTIONS_KEY, 1.0, CORRECTIONS_VARIANCE", "CORRECTIONS_KEY, 0.0, 0.0"),
-    "sharpness": Edit(BIAS, "max(MIN_SHARPNESS, min(MAX_SHARPNESS, self.sharpness + step))", "1.0"),
-    "offset": Edit(BIAS, "self.offset += bounds.clip(self.offset_variance * error, MAX_STEP)"),
+    "curve": Edit(
+        "update", "model.calibration.learn(level, scored, size * target, size * exposure, forgotten)"
+    ),
+    "hedge": Edit("regression/calibration", "if self.lead > SETTLED:", "if True:"),
     # Wide events
     "relevance": Edit(RELEVANCE, "self.prior = share * math.sqrt(share)", "self.prior = 1.0"),
     "residual-test": Edit(FEATURE, "RESIDUAL_PRIOR = ", "RESIDUAL_PRIOR = 0.0 * "),
@@ -67,10 +69,14 @@ MECHANISMS = {
     "pair-turnover": Edit(PAIRS, "if weakest.benefit >= benefit:", "if True:"),
     "close-numbers": Edit(PAIRS, "pair.gap = _first_gap(first, second)"),
     "surfaces": Edit(PAIRS, "pair.surface = Surface()"),
-    "crowded-errors": Edit("update", "events / (1.0 + crowding * crowding)", "events"),
     # Late labels
     "recalled-inputs": Edit("update", "then = inputs.of(term.key)", "then = term.input"),
-    "outgrown-inputs": Edit("update", "OUTGROWN * float(then.labels) < model.base.labels", "False"),
-    "correcting-once": Edit("update", "if corrected_since else error", "if False else error"),
-    "late-noise": Edit("update", "late is None, model.base.pace", "True, model.base.pace"),
+    "outgrown-inputs": Edit("update", "OUTGROWN * float(then.labels) < base.labels", "False"),
+    "closed-corrections": Edit("update", "unshared = (1.0 - base.step)", "unshared = 0.0"),
+    "slow-corrections": Edit(CELLS, "self.lag * self.pace / STEADY_LAG", "0.0"),
+    "growing-corrections": Edit(CELLS, "MOMENTUM = 4.0", "MOMENTUM = 0.0"),
+    "late-noise": Edit("update", "base.lag * base.lag / (SLOW * SLOW)", "0.0"),
+    "late-pairs": Edit(PAIRS, "(1.0 + lag / COHORT)", "1.0"),
+    "imbalance": Edit("update", "bias.absorb(error, weight, base)"),
+    "maturity": Edit("update", "size *= _maturity(base)"),
 }

@@ -25,10 +25,10 @@ LATE = {
     "noshows": slice(0, None, 5),
     "pull_requests": slice(20_000),
     "retail_returns": slice(0, None, 10),
+    "traffic_fines": slice(0, None, 5),
 }
 RARE = {"installs": slice(60_000), "payments": slice(150_000)}
-CHAOTIC = {"traffic_fines": slice(0, None, 5)}  # one edit can move it so far as to drown the others
-RAW = LATE | RARE | CHAOTIC
+RAW = LATE | RARE
 GROUPS = {"tables": TABLES, "late labels": [*LATE], "rare yeses": [*RARE, *THINNED]}
 STREAMS = [*TABLES, *THINNED, *RAW]
 

@@ -58,6 +58,8 @@ class ReplayPoint(Struct):
     # Earlier records are the history's, whatever their ids. Format 1 has no such time.
     known_before: float | None = None
     earlier: bytes | None = None  # the model file to start the replay from, if that is not this one
+    endings: bytes = b""  # how each of the settled ids closed
+    turns: bytes | None = None  # the delays that were measured
 
 
 class ModelFile(Struct):

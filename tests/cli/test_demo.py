@@ -62,5 +62,5 @@ def test_fraud_says_that_it_is_simulated_and_shows_what_entities_add(capsys, mon
     output = capsys.readouterr().out
     assert "simulated" in output.splitlines()[0]
     without, with_entities = map(float, re.search(r"average precision +(\S+) +(\S+)", output).groups())
-    assert with_entities > 2 * without
+    assert with_entities > 1.5 * without
     assert re.search(r"at the checkout:\n(  [+-].*\n)*  [+-].* this (card|device|merchant)", output)

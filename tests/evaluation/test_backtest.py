@@ -95,7 +95,8 @@ def test_a_scorer_a_backtest_evaluate_and_run_give_the_same_scores(command, on_e
 
 
 @pytest.mark.parametrize("kind", FRAMES)
-def test_each_kind_of_frame_gives_its_own_kind(result, kind):
+def test_each_kind_of_frame_gives_its_own_kind(kind):
+    result = late(pd.DataFrame([row | {"id": str(number)} for number, row in enumerate(ROWS)]))
     frame = FRAMES[kind]([row | {"id": number} for number, row in enumerate(ROWS)])
     other = late(frame)
     assert type(other.scores) is type(other.features) is type(frame)

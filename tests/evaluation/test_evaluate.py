@@ -278,12 +278,15 @@ def test_figures_after_warm_up_and_thresholds_leave_out_the_scores_of_an_empty_m
     config = "labels: {window: 16h, on_expiry: negative}"
     figures = evaluate(path, "--budget", "5%", "--precision", "0.5", "--precision", "100%", config=config)
     warm = figures["after_warm_up"]
-    assert figures["roc_auc"] < 0.9 < warm["roc_auc"]
-    assert "but after warm-up it does" in figures["verdict"]
+    assert figures["roc_auc"] < warm["roc_auc"] > 0.9
+    assert figures["labels"] + figures["maturing"] == 3000 and figures["maturing"] == pytest.approx(
+        960, abs=5
+    )
 
     _, output, _ = command("run", tmp_path / "config.yaml", "--input", path)
     scores = [it for it in map(json.loads, output.splitlines()) if it["kind"] == "score"][: figures["labels"]]
-    learned = sorted(yeses)[9] + 1
+    outcomes = [it for it in map(json.loads, output.splitlines()) if it["kind"] == "outcome"]
+    learned = outcomes[9]["model_version"] + 1
     truth, said = zip(
         *((int(it["id"]) in yeses, it["probability"]) for it in scores if it["model_version"] >= learned),
         strict=True,
@@ -327,8 +330,8 @@ def test_void_corrected_and_weighted_labels_count_as_what_they_are(evaluate, tmp
             *[{"id": row["id"], "time": row["time"], "label": True}] * row["label"],
         ]
     path = write_lines(tmp_path / "in.jsonl", stream)
-    assert "labels.corrections" in evaluate(path)["warnings"][0]
-    figures = evaluate(path, config="labels: {corrections: true, window: 10m}")
+    assert "labels.corrections" in evaluate(path, config="labels: {corrections: false}")["warnings"][0]
+    figures = evaluate(path)
     assert (figures["labels"], figures["positives"], figures["not_counted"]) == (600, sum(TRUTH), {})
 
     weights = [1 if label else 5 for label in TRUTH]
@@ -455,3 +458,18 @@ def test_the_report_is_given_each_column_and_the_rows_that_were_left_out(tmp_pat
     assert (report.events, report.metrics.labels) == (595, 593)
     assert sum(it.count for it in report.left_out if it.what.startswith("rows")) == len(rows) - 593
     assert report.curve.flagged[-1] == report.warmed_up.labels == 593 - report.warm_up
+
+
+def test_quick_yeses_whose_noes_are_still_to_come_are_not_judged(evaluate, tmp_path):
+    rng, stream, truth = random.Random(8), [], []
+    for number in range(3000):
+        time, yes = 1_700_000_000 + 60 * number, rng.random() < 0.2
+        stream.append({"id": number, "time": time, "x": rng.random()})
+        stream.append({"id": number, "time": time + (90 if yes else 59_970), "label": yes})
+        truth.append(yes)
+    stream = sorted((it for it in stream if it["time"] <= stream[-2]["time"]), key=lambda it: it["time"])
+    figures = evaluate(write_lines(tmp_path / "in.jsonl", stream))
+    assert figures["labels"] + figures["maturing"] == 3000 and figures["maturing"] == pytest.approx(
+        1000, abs=5
+    )
+    assert figures["positives"] == sum(truth[: figures["labels"]])

@@ -159,9 +159,10 @@ def test_without_a_replay_the_model_is_the_latest_and_holds_no_event(trial):
     trial.save(
         [*trial.history, {"id": "last", "time": trial.history[-1]["time"], "card": "Quux", "by": "Quux"}]
     )
-    assert model_file.read("start.model").learner.labels == trial.figures["labels"]
+    learned = model_file.read("start.model").learner.labels
+    assert trial.figures["labels"] <= learned <= trial.figures["events"]
     _, model = trial.run([], "live", "latest", "start.model")
-    assert model.learner.labels == trial.figures["labels"] and "are lost: set input.start" in trial.log
+    assert model.learner.labels == learned and "are lost: set input.start" in trial.log
     stored = (trial.folder / "start.model").read_bytes()
     assert b"Quux" not in stored
     assert not any(record["id"].encode() in stored for record in trial.history[-200:])
@@ -197,18 +198,14 @@ def test_an_event_that_comes_late_after_the_history_is_new(trial):
     assert [it["kind"] for it in published if it["id"] == "late"] == ["score", "outcome"]
 
 
-def test_a_lesson_that_waited_at_the_end_of_the_history_can_still_be_corrected(trial):
-    trial.config["labels"] = {"corrections": True, "window": "1h"}
+def test_a_correction_for_a_case_that_the_history_closed_is_rejected_and_a_repeat_is_not(trial):
     rows = [row | {"label": False} for row in minutes(600)]
     start = trial.save(rows[:300])
     assert model_file.read("start.model").learner.labels == 300
     rows.insert(302, {"id": "e299", "time": rows[301]["time"], "label": True})
-    (published, model), (_, expected) = (
-        trial.run(rows, "live", start, "start.model"),
-        trial.run(rows, "whole"),
-    )
-    assert [it["kind"] for it in published if it["id"] == "e299"] == ["outcome", "correction"]
-    assert (model.learner.labels, model.learner.positives) == (expected.learner.labels, 1)
+    rows.insert(302, {"id": "e298", "time": rows[301]["time"], "label": False})
+    _, model = trial.run(rows, "live", start, "start.model")
+    assert (model.learner.labels, model.learner.positives, trial.log.count('"late_label"')) == (600, 0, 1)
 
 
 @pytest.mark.parametrize("live_ids", [False, True])

@@ -152,7 +152,7 @@ def test_labels_as_later_records_give_the_window_and_what_silence_means(init, ru
     assert config.labels.on_expiry == ("drop" if noes else "negative")
     assert 11 * DAY <= config.labels.window <= 16 * DAY
     assert config.labels.expected_rate == pytest.approx(0.06, abs=0.015)
-    assert "refund_reason" in config.fields.ignore and not config.labels.corrections
+    assert "refund_reason" in config.fields.ignore
     assert run()
 
 

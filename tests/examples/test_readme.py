@@ -41,4 +41,6 @@ def test_from_raw_payments_to_a_daemon(broker, tmp_path):
     assert [record["kind"] for record in (first, outcome, second)] == ["score", "outcome", "score"]
     assert second["probability"] > first["probability"] > 0.01
     assert (outcome["label"], second["decision"]) == (True, "review")
-    assert any("times this card's usual" in reason.get("text", "") for reason in first["reasons"])
+    assert any(
+        "first time with this country for this card" in reason.get("text", "") for reason in first["reasons"]
+    )

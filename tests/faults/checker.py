@@ -42,8 +42,9 @@ def problems(group):
         due = Ledger(Counter(map(_identity, calm_scores)), calm_rejects)
     else:
         due = by_the_rules(inputs)
-        found["wrong counts"] = _wrong_counts(group.stored_model(), due.labels)
-        found["wrong model_version"] = _lagging_versions(group, due.labels.total())
+        stored = model_file.read(group.export()).learner
+        found["wrong counts"] = _wrong_counts(stored, due.labels)
+        found["wrong model_version"] = _lagging_versions(group, stored, due.labels.total())
         if group.partitions == 1:
             found["wrong model_version"] += _wrong_versions(scores)
     published = Counter(map(_identity, scores))
@@ -62,7 +63,7 @@ def problems_with_lives(group, cases, unnamed):
     poison = Counter(_position(message) for message in inputs if (message.key() or b"").startswith(b"poison"))
     rejects = Counter(map(_reject_position, group.cluster.read_json(group.rejects)))
     scored = len(published.pop(None, ()))
-    lessons, _ = lifecycles.lessons(cases)
+    (labels, _), stored = lifecycles.lessons(cases), model_file.read(group.export())
     kinds = Counter(score["kind"] for scores in published.values() for score in scores)
     rescored = kinds["revision"] > sum(len(life.pieces[1:]) for life in cases.values())
     return {
@@ -72,9 +73,9 @@ def problems_with_lives(group, cases, unnamed):
             *published.keys() - cases,
             *["no id"] * (scored - unnamed),
         ],
-        "wrong model_version": _lagging_versions(group, lessons),
+        "wrong model_version": _lagging_versions(group, stored.learner, labels),
         "never tried": [] if rescored else ["rescoring"],
-    } | against_lives(cases, published, model_file.read(group.export()))
+    } | against_lives(cases, published, stored)
 
 
 def against_lives(cases, published, stored):
@@ -179,8 +180,11 @@ def probe(group, features):
     return answers
 
 
-def _lagging_versions(group, labels):
-    versions = []
+def _lagging_versions(group, stored, labels):
+    """The stored model has counted each label once, and every worker has had all its lessons."""
+    if stored.labels != labels:
+        return [f"{stored.labels} labels are stored, not {labels}"]
+    versions, labels = [], stored.version
 
     def all_have_learned():
         versions[:] = [score["model_version"] for score in probe(group, {"colour": "red"})]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
-from deciban import AgreementClassifier
 from tests.broker.cluster import DEADLINE, unique, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -174,9 +173,6 @@ class Group:
             lambda: _reached(dict(enumerate(self.cluster.end_offsets(topic, stable=True))), ends),
             f"the transactions on {topic} to end",
         )
-
-    def stored_model(self):
-        return AgreementClassifier.load(self.export())
 
     def export(self):
         path = self.folder / "stored.model"

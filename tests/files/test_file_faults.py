@@ -100,7 +100,9 @@ def test_killed_again_and_again_it_writes_the_undisturbed_files(tmp_path, events
 @pytest.mark.parametrize(("room", "output"), [(2_000, "-"), (900_000, "-"), (2_500_000, "scores.jsonl")])
 def test_a_full_disk_is_named_and_leaves_the_last_commit(tmp_path, events, undisturbed, room, output):
     folder = Folder(tmp_path, events)
-    folder.command[-1] = output
+    config = tmp_path / "config.yaml"  # with closed cases kept, the state would always fill the disk first
+    config.write_text(EXAMPLE.read_text().replace("\nlabels:\n", "\nlabels:\n  keep: 0\n"))
+    folder.command[-5], folder.command[-1] = str(config), output
     full = folder.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     assert full.returncode == 1 and "Traceback" not in full.stderr
     assert ("free space" if output == "-" else "cannot write scores.jsonl") in full.stderr.splitlines()[-1]

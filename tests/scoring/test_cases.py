@@ -119,8 +119,8 @@ def test_a_label_that_comes_first_waits_for_its_event():
         [{"id": 1, "a": 1, "label": True}],
     ],
 )
-def test_a_closed_id_is_not_reopened_relearned_or_overturned(closing, on_expiry):
-    daemon = Daemon(labels={"window": 100, "on_expiry": on_expiry})
+def test_a_closed_id_is_not_reopened_or_relearned_nor_overturned_without_corrections(closing, on_expiry):
+    daemon = Daemon(labels={"window": 100, "corrections": False, "on_expiry": on_expiry})
     daemon.pass_time(0)
     daemon.send(*closing)
     again = [{"id": 1, "a": 1}, {"id": 1, "label": 1}, {"id": 1, "a": 1, "label": 1}, {"id": 1, "label": 0}]
@@ -131,8 +131,8 @@ def test_a_closed_id_is_not_reopened_relearned_or_overturned(closing, on_expiry)
     assert (daemon.learned, daemon.answers) == (1, [True])
 
 
-def test_a_waiting_label_is_neither_doubled_nor_overturned():
-    daemon = Daemon()
+def test_a_waiting_label_is_neither_doubled_nor_overturned_without_corrections():
+    daemon = Daemon(labels={"corrections": False})
     daemon.send(
         {"id": 1, "label": 1}, {"id": 1, "label": 1}, {"id": 1, "label": 0}, {"id": 1, "a": 1, "label": 1}
     )

@@ -21,11 +21,11 @@ def expired(records):
     return [int(record["id"]) for record in records if record["kind"] == "expired"]
 
 
-def test_silence_is_learned_as_a_no_and_a_later_yes_is_rejected():
-    daemon = clicks_daemon()
+def test_silence_is_learned_as_a_no_and_a_later_yes_is_rejected_if_no_case_is_kept():
+    daemon = Daemon(labels={"window": 100, "on_expiry": "negative", "keep": 0})
     [score] = daemon.send({"id": 1, "time": 0, "a": 1})
     assert daemon.pass_time(99) == []
-    assert daemon.pass_time(100) == [score | {"kind": "expired", "label": False}]
+    assert daemon.pass_time(100) == [score | {"kind": "expired", "label": False, "model_version": 1}]
     daemon.send({"id": 1, "label": False}, {"id": 1, "label": True}, {"id": 1, "time": 0, "a": 1})
     assert (daemon.answers, daemon.causes) == ([False], ["late_label"])
     assert (daemon.counts["repeated_labels"], daemon.counts["resent_events"]) == (1, 1)
@@ -39,11 +39,12 @@ def test_by_default_an_expired_case_is_dropped():
     assert (daemon.learned, daemon.counts["expired"], daemon.causes) == (0, 1, ["late_label"])
 
 
-def test_a_yes_is_published_at_once_and_learned_in_its_event_s_turn():
+def test_a_yes_is_learned_at_once_and_judged_in_its_event_s_turn():
     daemon = clicks_daemon()
     scores = daemon.send(*events([0, 1, 2]))
     [outcome] = daemon.send({"id": 1, "time": 3, "label": True})
-    assert (outcome["revised_probability"], daemon.learned) == (scores[1]["probability"], 0)
+    assert outcome["revised_probability"] > scores[1]["probability"]
+    assert (daemon.state.learner.positives, daemon.answers) == (1, [])
     assert expired(daemon.pass_time(200)) == [0, 2]
     assert daemon.answers == [False, True, False]
 
@@ -79,7 +80,7 @@ def test_with_no_times_nothing_expires_until_there_are_some():
 
 
 def test_a_sparse_stream_keeps_each_case_for_its_own_window():
-    daemon = clicks_daemon(window=3600)
+    daemon = Daemon(labels={"window": 3600, "on_expiry": "negative", "keep": 0})
     daemon.send(*[{"time": day * 86400, "a": 1} for day in range(-3, 0)])
     for day in range(20):
         daemon.send({"id": day, "time": day * 86400, "a": 1})
@@ -124,7 +125,7 @@ def test_an_idle_daemon_seldom_commits_yet_a_restart_keeps_most_of_the_wait():
     for now in range(1, 900):
         daemon.send(now=now, caught_up=[0])
         commits += bool(daemon.last_commit)
-    assert commits == 900 // 60 - 1
+    assert commits == 900 // 60 - 1 + 3  # and one for each case's turn
     daemon.restart()
     assert [now for now in range(300) if daemon.send(now=now, caught_up=[0])] == [160]
 
@@ -150,12 +151,12 @@ def test_a_crowd_of_due_cases_expires_over_several_commits(then):
     assert expired(daemon.scores) == list(range(2 * burst))
 
 
-def test_an_event_with_its_own_label_waits_its_turn_only_beside_silent_cases():
+def test_an_event_with_its_own_label_stays_open_only_beside_silent_cases():
     daemon = clicks_daemon()
     daemon.send({"id": 0, "time": 0, "a": 1, "label": False})
     assert daemon.learned == 1
     _, outcome = daemon.send({"id": 1, "time": 1, "a": 1}, {"id": 2, "time": 2, "a": 1, "label": True})
-    assert (outcome["kind"], outcome["label"], daemon.learned) == ("outcome", True, 1)
-    assert outcome["revised_probability"] == outcome["probability"]
+    assert (outcome["kind"], outcome["label"], daemon.answers) == ("outcome", True, [False])
+    assert outcome["revised_probability"] > outcome["probability"]
     assert expired(daemon.pass_time(200)) == [1]
     assert daemon.answers == [False, False, True]

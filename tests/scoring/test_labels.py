@@ -1,4 +1,4 @@
-"""Void, corrected and weighted labels, outcomes that are due at a time, and the rate to start from."""
+"""Void and weighted labels, outcomes that are due at a time, and the rate to start from."""
 
 import random
 
@@ -34,52 +34,9 @@ def test_a_void_label_closes_its_case_and_teaches_nothing(records, corrections, 
 
 
 def test_without_corrections_the_first_label_stands_against_a_void_one():
-    daemon = Daemon(labels=VOID)
+    daemon = Daemon(labels=VOID | {"corrections": False})
     daemon.send({"id": 1, "a": 1, "label": True}, {"id": 1, "label": "blocked"})
     assert (daemon.answers, daemon.causes) == ([True], ["contradicting_label"])
-
-
-def test_each_correction_is_published_and_the_last_label_is_learned_at_the_deadline():
-    daemon = Daemon(labels=VOID | {"corrections": True})
-    daemon.pass_time(0)
-    labels = [False, False, True, "blocked", True]
-    records = daemon.send(*[{"id": 1, "a": 1, "label": label} for label in labels])
-    assert [(record["kind"], record["label"], record.get("previous_label", "-")) for record in records] == [
-        ("outcome", False, "-"),
-        ("correction", True, False),
-        ("correction", None, True),
-        ("correction", True, None),
-    ]
-    assert (daemon.learned, daemon.counts["corrections"], daemon.counts["repeated_labels"]) == (0, 3, 1)
-    daemon.pass_time(100)
-    daemon.send({"id": 1, "label": False})
-    assert (daemon.answers, daemon.causes) == ([True], ["late_label"])
-
-
-def test_a_waiting_label_is_corrected_too():
-    daemon = Daemon(labels={"corrections": True})
-    *_, outcome = daemon.send({"id": 1, "label": False}, {"id": 1, "label": True}, {"id": 1, "a": 1})
-    daemon.finish()
-    assert (outcome["label"], daemon.answers) == (True, [True])
-
-
-@pytest.mark.parametrize("on_expiry", ["drop", "negative"])
-def test_the_model_ends_exactly_as_if_only_the_last_labels_had_come(on_expiry):
-    rng, records = random.Random(4), []
-    for number in range(600):
-        records.append((number, True, {"id": number, "a": rng.choice("xyz"), "b": rng.random()}))
-        times = sorted(number + rng.uniform(0, 60) for _ in range(rng.randrange(4)))
-        for time in times:
-            label = rng.choice([True, False, False, "blocked"])
-            records.append((time, time == times[-1], {"id": number, "label": label}))
-    records.sort(key=lambda record: record[0])
-    corrected, direct = (
-        Daemon(labels=VOID | {"corrections": True, "on_expiry": on_expiry}) for _ in range(2)
-    )
-    corrected.send(*[record | {"time": time} for time, _, record in records])
-    direct.send(*[record | {"time": time} for time, last, record in records if last])
-    assert corrected.counts["corrections"] > 100 < direct.learned
-    assert corrected.model_snapshot() == direct.model_snapshot()
 
 
 def test_weights_count_as_in_the_estimator_and_are_no_feature():
@@ -110,16 +67,24 @@ def booked(on_expiry, due):
 
 
 @pytest.mark.parametrize("due", [1030, 1500])
-@pytest.mark.parametrize(
-    ("on_expiry", "answers"), [("drop", [False, True]), ("negative", [False, True, False])]
-)
-def test_both_classes_are_learned_when_due_and_after_the_grace(on_expiry, answers, due):
-    daemon = booked(on_expiry, due)
-    daemon.pass_time(due + 9)
-    daemon.send({"id": 0, "time": due + 9, "label": False})
+def test_a_label_that_comes_before_its_due_time_waits_for_it_and_for_the_other_class(due):
+    daemon = booked("drop", due)
+    daemon.pass_time(due - 1)
+    daemon.send({"id": 0, "time": due - 1, "label": False})
     assert (daemon.learned, daemon.rejects) == (0, [])
+    daemon.pass_time(due)
+    assert daemon.answers == [False, True]
+
+
+@pytest.mark.parametrize("due", [1030, 1500])
+def test_silence_counts_from_the_due_time_and_is_a_no_after_the_grace(due):
+    daemon = booked("negative", due)
+    daemon.pass_time(due - 1)
+    assert (daemon.state.learner.positives, daemon.learned) == (1, 0)
+    daemon.pass_time(due + 9)
+    assert (daemon.state.learner.positives, daemon.learned, daemon.answers) == (1, 3, [])
     daemon.pass_time(due + 10)
-    assert daemon.answers == answers
+    assert daemon.answers == [False, True, False]
 
 
 def test_a_case_that_is_past_due_still_takes_a_label_within_the_window():

@@ -59,7 +59,7 @@ def test_learning_goes_on_among_placeholder_dates(run):
 
 
 def test_rejected_records_and_stray_labels_move_nothing():
-    daemon = week_long(model={"symmetric": True})
+    daemon = Daemon(labels={"corrections": False}, model={"symmetric": True})
     daemon.send(*events(range(NOW, NOW + 10)), {"id": 0, "label": True})
     unusable = [{}, {"label": "maybe"}, {"a": "neither"}, {"id": 0, "label": False}]
     for record in unusable:

@@ -70,6 +70,8 @@ def _describe(kind: inspect.Type) -> str:
             return f"a duration{_bounds(kind.type, 's')} with a unit, such as 500ms, 30s, 5m, 12h or 7d"
         case inspect.Metadata(extra={"size": True}):
             return f"a size{_bounds(kind.type, 'B')}, such as 500MB or 2GiB"
+        case inspect.Metadata(extra={"share": True}):
+            return "a share below 100%, such as 2% or 0.02"
         case inspect.Metadata(extra={"time": True}):
             return "a time such as 2026-03-01T12:00:00Z"
         case inspect.CollectionType():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from deciban.config.schema import Config, Fields, Http, Output
+from deciban.config.schema import Config, Fields, Http
 
 MIN_TOKEN_LENGTH = 16
 MAX_ENTITY_FIELDS = 16
@@ -17,7 +17,7 @@ def problems(config: Config, need_io: bool) -> Iterator[str]:
         yield from _io_problems(config)
     yield from _field_problems(config.fields)
     yield from _label_problems(config)
-    yield from _output_problems(config.output)
+    yield from _output_problems(config)
     if config.input.encoding is not None and not _is_encoding(config.input.encoding):
         yield "input.encoding must name a text encoding, such as utf-8, utf-16, cp1252 or shift_jis"
     if config.http:
@@ -124,11 +124,12 @@ def _label_problems(config: Config) -> Iterator[str]:
             yield f"{one} and {other} must have no value in common"
 
 
-def _output_problems(output: Output) -> Iterator[str]:
-    if not output.kinds:
+def _output_problems(config: Config) -> Iterator[str]:
+    decisions = config.decisions
+    if not config.output.kinds:
         yield "output.kinds must list at least one kind, or be left out"
-    for one, other in combinations(output.decisions, 2):
-        if output.decisions[one] == output.decisions[other]:
+    for one, other in combinations(decisions, 2):
+        if decisions[one].at == decisions[other].at:
             yield f"output.decisions gives {one} and {other} the same probability"
 
 

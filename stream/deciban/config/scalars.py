@@ -1,4 +1,4 @@
-"""What one piece of text can mean: a switch, a number, a duration, a size or a time."""
+"""What one piece of text can mean: a switch, a number, a share, a duration, a size or a time."""
 
 import math
 import re
@@ -17,7 +17,7 @@ _UNIX_SECONDS = range(10**8, 10**11)  # 1973 to 5138: a year is below it, and mi
 
 
 def unit_of(kind: Any) -> str | None:
-    """The "duration" of `Annotated[float, Meta(extra={"duration": True})]`; likewise "size" and "time"."""
+    """The "duration" of `Annotated[float, Meta(extra={"duration": True})]`; likewise the others."""
     return next((unit for meta in getattr(kind, "__metadata__", ()) for unit in meta.extra or ()), None)
 
 
@@ -30,6 +30,9 @@ def readings(text: str, unit: str | None) -> Iterator[object]:
             yield word in _YES
         if number is not None:
             yield int(number) if whole else float(number)
+    elif unit == "share":
+        if (amount := _number(word.removesuffix("%"))) is not None:
+            yield float(amount / 100 if word.endswith("%") else amount)
     elif unit == "duration":
         # A bare number is refused: Kafka's users would mean milliseconds, and others seconds or days.
         if word == "0" or (word and not _DURATION_PART.sub("", text.strip())):

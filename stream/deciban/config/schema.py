@@ -10,11 +10,14 @@ from deciban.model.settings import Settings
 from deciban_connectors.settings import KafkaSettings
 
 MAX_ENTITIES = 10**10
+_DAY = 86_400.0
 
 Duration = Annotated[float, Meta(gt=0, extra={"duration": True})]  # written as "7d", held as seconds
 Delay = Annotated[float, Meta(ge=0, extra={"duration": True})]
 Time = Annotated[float, Meta(extra={"time": True})]  # written as "2026-03-01T12:00Z", held as Unix seconds
 Size = Annotated[int, Meta(ge=1000, extra={"size": True})]  # written as "500MB", held as bytes
+Share = Annotated[float, Meta(ge=0, lt=1, extra={"share": True})]  # written as "2%" or 0.02
+Probability = Annotated[float, Meta(ge=0, le=1)]
 Kind = Literal["score", "revision", "outcome", "expired", "correction"]
 LabelValues = tuple[str | int | float | bool, ...]
 
@@ -35,6 +38,12 @@ class Input(Section, frozen=True):
     schema_registry: SchemaRegistry | None = None
 
 
+class Decision(Section, frozen=True, omit_defaults=True):
+    at: Probability  # the least
+    stops: bool | None = None  # whether no outcome follows it
+    let_through: Share = 0.0
+
+
 class Output(Section, frozen=True):
     topic: str | None = None
     file: str | None = None
@@ -42,7 +51,7 @@ class Output(Section, frozen=True):
     reasons: Annotated[int, Meta(ge=0, le=10_000)] = 3
     weights_topic: str | None = None
     weights_interval: Duration = 60.0
-    decisions: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}  # the least probability of each
+    decisions: dict[str, Probability | Decision] = {}
     copy: tuple[str, ...] = ()
     name: str | None = None
     kinds: tuple[Kind, ...] = get_args(Kind)
@@ -75,15 +84,25 @@ class Fields(Section, frozen=True):
 
 
 class Labels(Section, frozen=True):
-    window: Duration = 7 * 86400.0
+    window: Duration = 7 * _DAY
     on_expiry: Literal["drop", "negative"] = "drop"
     max_open: Annotated[int, Meta(ge=1, le=10**10)] = 1_000_000
     max_open_bytes: Size = 10**9
     implied: bool = False
     void: LabelValues = ()
-    corrections: bool = False
+    corrections: bool = True
+    keep: Delay | None = None  # after a case has closed
     grace: Delay | None = None  # after fields.due
     expected_rate: Annotated[float, Meta(gt=0, lt=1)] | None = None
+
+    @property
+    def settling(self) -> float:
+        """The grace. Few labels take longer than two weeks past their due time."""
+        return min(self.window / 4, 14 * _DAY) if self.grace is None else self.grace
+
+    @property
+    def keeping(self) -> float:
+        return min(self.window, 30 * _DAY) if self.keep is None else self.keep
 
 
 class Model(Settings, frozen=True, omit_defaults=True):
@@ -114,6 +133,18 @@ class Config(Section, frozen=True):
     http: Http | None = None
     _emptied: frozenset[str] = frozenset()  # keys of `fields` that are written, and empty
     _lent: frozenset[str] = frozenset()  # those that are not written, and come from a model
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """Each in full. Where silence is a no, a block would teach that whatever it blocks is good."""
+        full = {}
+        for name, given in self.output.decisions.items():
+            decision = given if isinstance(given, Decision) else Decision(given)
+            stops = bool(decision.let_through) or (
+                name.lower() == "block" and self.labels.on_expiry == "negative"
+            )
+            full[name] = decision if decision.stops is not None else structs.replace(decision, stops=stops)
+        return full
 
     def is_silent_on(self, name: str) -> bool:
         """Whether a key of `fields` is left out. `entities: []` says something: no entities."""

@@ -38,7 +38,12 @@ class Advisor:
         self._counts.update(results.causes, ended_waits=results.ended_waits)
         self._yeses += results.yeses
         self._noes += results.noes
-        for topic, warning in (*_of_times(results), *self._of_room(state), *self._of_labels(state)):
+        for topic, warning in (
+            *_of_times(results),
+            *self._of_room(state),
+            *self._of_labels(state),
+            *self._of_stops(state),
+        ):
             if topic not in self._given:
                 self._given.add(topic)
                 log.warning("%s", warning)
@@ -80,7 +85,7 @@ class Advisor:
             yield (
                 "repeats",
                 f"{repeats:,} of {counts['events']:,} records repeat a closed id and were passed over: "
-                "fields.id must name one event, not a customer; if rows are updated, set labels.corrections",
+                "fields.id must name one event, not a customer",
             )
         if self._noes >= _ENOUGH_NOES and not self._yeses:
             yield (
@@ -91,6 +96,15 @@ class Advisor:
         if self._yeses >= _ENOUGH and not self._noes and not (silence_is_no and state.open_cases):
             way_out = "if no label means no, set labels.on_expiry to negative; else check fields.negative"
             yield "one class", f"all {self._yeses:,} labels so far are yes: {way_out}"
+
+    def _of_stops(self, state: State) -> Iterator[tuple[str, str]]:
+        stopping = [name for name, decision in self._config.decisions.items() if decision.stops]
+        if stopping and not all(partition.stops.are_acted_on() for partition in state.partitions.values()):
+            yield (
+                "nobody acts",
+                f"yeses keep coming for cases whose decision was {' or '.join(stopping)}, so nobody is "
+                "acting on it: they are learned as usual; to only watch, give it `stops: false`",
+            )
 
     def _why_unmatched(self) -> str:
         if self._config.input.topic is None:

@@ -47,7 +47,11 @@ def run(
         connector.open(engine, stopping)
         stack.enter_context(_rare_collections())
         _Loop(connector, engine, monitor, config).run(stopping)
-        log.info("%s: %s", "stopped" if stopping() else "done", monitor.log_line(connector.status()))
+        log.info(
+            "%s: %s",
+            "stopped" if stopping() else "done",
+            monitor.log_line(connector.status(), engine.scorer.state.open_cases),
+        )
     return engine.scorer
 
 
@@ -83,6 +87,7 @@ class _Loop:
         now, monitor = time.monotonic(), self._monitor
         counts, latest = results.counts(), list(results.records)
         monitor.record(counts, results.causes, results.probabilities, results.answers, latest, now - started)
+        monitor.withdraw(results.withdrawn)
         monitor.note_rejects({reject.cause: reject for _, _, reject, _ in results.rejected})
         decisions = self._decisions | results.decisions
         monitor.watch.observe(results.watched, decisions, self._state.learner, self._state.derivations)
@@ -93,7 +98,7 @@ class _Loop:
     def _log_progress(self) -> None:
         now, events = time.monotonic(), self._monitor.events
         if now - self._logged_at >= (LOG_SECONDS if events > self._logged_events else IDLE_LOG_SECONDS):
-            log.info("%s", self._monitor.log_line(self._connector.status()))
+            log.info("%s", self._monitor.log_line(self._connector.status(), self._state.open_cases))
             self._logged_at, self._logged_events = now, events
 
 

@@ -23,13 +23,13 @@ class WeightsFeed:
         self._published: dict[bytes, int] = {}  # key: a hash of the figures last sent
         self._sweep: Iterator[_Update | None] = iter(())
         self._swept_at: float | None = None
-        self._swept_labels = -1
+        self._swept_version = -1
 
     def updates(self, learner: Learner, now: float) -> list[_Update]:
         rows = list(islice(self._sweep, ROWS_PER_COMMIT))
         due = self._swept_at is None or now - self._swept_at >= self._interval
-        if not rows and due and learner.labels != self._swept_labels:
-            self._sweep, self._swept_at, self._swept_labels = self._changes(learner), now, learner.labels
+        if not rows and due and learner.version != self._swept_version:
+            self._sweep, self._swept_at, self._swept_version = self._changes(learner), now, learner.version
             rows = list(islice(self._sweep, ROWS_PER_COMMIT))
         return [row for row in rows if row is not None]
 
@@ -43,6 +43,6 @@ class WeightsFeed:
             if unseen.pop(key, None) == digest:
                 yield None
             else:
-                yield key, _encode({**weight._asdict(), "model_version": learner.labels})
+                yield key, _encode({**weight._asdict(), "model_version": learner.version})
         for key in unseen:
             yield key, None

@@ -28,16 +28,13 @@ def silence_is_no(outcomes: Outcomes, meanings: Mapping[str, bool | None]) -> bo
     return bool(noes and outcomes.keys.label_time) and timed <= _FEW_TIMED * len(noes)
 
 
-def propose_labels(
-    proposal: Proposal, outcomes: Outcomes, meanings: Mapping[str, bool | None], *, updates: bool
-) -> float:
+def propose_labels(proposal: Proposal, outcomes: Outcomes, meanings: Mapping[str, bool | None]) -> float:
     """Returns the window."""
     negative = silence_is_no(outcomes, meanings)
-    corrections = updates or outcomes.relabelled > 0
-    delays = outcomes.delays(value for value, it in meanings.items() if it or not (negative or corrections))
+    delays = outcomes.delays(value for value, it in meanings.items() if it or not negative)
     window = Labels().window
     if delays and delays[-1] > 0:
-        window = _propose_window(proposal, outcomes, delays, is_lag=negative or corrections)
+        window = _propose_window(proposal, outcomes, delays, all_wait=negative)
     else:
         why = "how long an event waits for its label; the sample shows no delays"
         proposal.set("labels.window", Verbatim(duration(window)), why)
@@ -46,20 +43,17 @@ def propose_labels(
         proposal.set("labels.on_expiry", "negative", why)
     else:
         proposal.suggest("labels.on_expiry", "negative", "if only the yeses will be reported")
-    if corrections:
-        why = "a row comes again when it is updated" if updates else f"{outcomes.relabelled:,} labels changed"
-        proposal.set("labels.corrections", Verbatim("true"), f"{why}: the last within the window stands")
-    if negative or corrections or any(delays):
+    if negative or any(delays):
         _propose_rate(proposal, outcomes, meanings, window if negative else None)
         _suggest_room(proposal, outcomes, window)
     return window
 
 
-def _propose_window(proposal: Proposal, outcomes: Outcomes, delays: list[float], *, is_lag: bool) -> float:
-    """Where every lesson waits for the window, the model lags by it, so the last 1% is not worth the wait."""
+def _propose_window(proposal: Proposal, outcomes: Outcomes, delays: list[float], *, all_wait: bool) -> float:
+    """Where every case waits out the window, the last 1% are not worth the room: they come as corrections."""
     usual, slow = delays[len(delays) // 2], delays[math.ceil(0.99 * len(delays)) - 1] or delays[-1]
     longest = max(delay for delay in delays if delay <= _WILD * slow)
-    window = _rounded_up(max(slow * 1.01 if is_lag else longest * _MARGIN, _SHORTEST_WINDOW))
+    window = _rounded_up(max(slow * 1.01 if all_wait else longest * _MARGIN, _SHORTEST_WINDOW))
     seen = f"half of the labels came within {duration(usual)}, 99% within {duration(slow)}"
     proposal.set("labels.window", Verbatim(duration(window)), seen)
     times = [case.time for case in outcomes.cases if case.time is not None]

@@ -64,7 +64,7 @@ def detect(sample: Sample, given: Given, later: Iterable[dict[str, Any]] = ()) -
     finding.propose_keys(proposal, sample, keys)
     _propose_meanings(proposal, outcomes.values, meanings, given.fields)
     Features(proposal, sample, keys, outcomes.cases, outcomes.labels(meanings, negative)).propose()
-    window = propose_labels(proposal, outcomes, meanings, updates=sample.has_updates)
+    window = propose_labels(proposal, outcomes, meanings)
     return Detected(proposal, keys, window, negative)
 
 

@@ -30,7 +30,6 @@ class Outcomes:
     def __init__(self, keys: Keys, rows: Iterable[Row]) -> None:
         self.keys = keys
         self.values: Counter[str] = Counter()  # of every label that was read, beyond the sample too
-        self.relabelled = 0  # cases whose label changed
         self.latest = -math.inf  # the time that the reading reached
         self.later_delays: dict[str, list[float]] = {}  # by label, of the events beyond the sample
         self._cases: dict[str | int, Case] = {}
@@ -66,7 +65,6 @@ class Outcomes:
             if label_time is not None and time is not None:
                 self.later_delays.setdefault(label, []).append(label_time - time)
         elif label != case.label:
-            self.relabelled += case.label is not None
             case.label = label
             case.label_time = time if label_time is None and record is not case.event else label_time
 

@@ -79,7 +79,7 @@ def forget(config: Config, field: str, text: str) -> list[str]:
         removed["histories"] = sum(state.histories.forget(value.name, each) for each in value.texts)
         keys = {state.histories.histories.key(value.name, each) for each in value.texts}
         for partition in state.partitions.values():
-            removed["cases"] += _erase_from_cases(partition, value, keys)
+            removed.update(_erase_from_cases(partition, value, keys))
             if field == config.fields.id:
                 removed["ids"] += sum(_erase_id(partition, each) for each in value.texts)
 
@@ -88,6 +88,7 @@ def forget(config: Config, field: str, text: str) -> list[str]:
         "model": "cells of the model",
         "histories": "rows of the histories",
         "cases": "open cases and waiting labels, which go on without it",
+        "kept": "closed cases that are kept for corrections",
         "ids": "cases with that id, whole",
     }
     lines = [f"  {count:,} {places[place]}" for place, count in removed.items()]
@@ -108,27 +109,26 @@ def _refuse_unknown(field: str, value: Value, state: State, config: Config) -> N
     known = dict.fromkeys([*named, *state.learner.feature_names()])
     if not value.spellings.isdisjoint(known):
         return
-    for cases in (partition.cases for partition in state.partitions.values()):
-        for entry in map(cases.entry, cases.packed):
+    for partition in state.partitions.values():
+        for _, entry in partition.entries():
             known |= dict.fromkeys(entry.features if isinstance(entry, Case) else ())
     if value.spellings.isdisjoint(known):
         listed = ", ".join([name for name in known if isinstance(name, str) and ":" not in name][:30])
         raise DecibanError(f"the state has no field {field!r}; it has {listed}")
 
 
-def _erase_from_cases(partition: Partition, value: Value, keys: set[int]) -> int:
-    count = 0
-    for case_id in list(partition.cases.packed):
-        entry = partition.cases.entry(case_id)
+def _erase_from_cases(partition: Partition, value: Value, keys: set[int]) -> dict[str, int]:
+    counts = {"cases": 0, "kept": 0}
+    for case_id, entry in partition.entries():
         before = pack(entry)
         if isinstance(entry, Case):
             _erase_from_case(entry, value, keys)
         elif entry.reject is not None:
             _withhold(entry, entry.reject, value)
         if pack(entry) != before:
-            partition.cases.update(case_id, entry)  # no batch follows, so the indexes do not matter
-            count += 1
-    return count
+            partition.rewrite(case_id, entry)
+            counts["kept" if case_id in partition.closed.cases else "cases"] += 1
+    return counts
 
 
 def _erase_from_case(case: Case, value: Value, keys: set[int]) -> None:

@@ -39,11 +39,10 @@ def load(config: Config, path: str) -> list[str]:
 
 def _renew_inputs(partition: Partition, learner: Learner) -> None:
     """A case's inputs at scoring mean something only to the model that scored it."""
-    for case_id in list(partition.cases.packed):
-        case = partition.cases.entry(case_id)
+    for case_id, case in partition.entries():
         if isinstance(case, Case):
             try:
                 case.inputs = learner.score(case.features).inputs()
             except (ValueError, TypeError) as error:
-                raise StoredDataError(f"the model cannot take the open case {case_id!r}: {error}") from None
-            partition.update(case_id, case)
+                raise StoredDataError(f"the model cannot take the case {case_id!r}: {error}") from None
+            partition.rewrite(case_id, case)

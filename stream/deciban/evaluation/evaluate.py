@@ -61,6 +61,11 @@ class Evaluation(NamedTuple):
         return self.view.counts["scores"]
 
     @property
+    def maturing(self) -> int:
+        """Cases that were too young at the end to be judged fairly."""
+        return self.not_counted.get("unlabelled", 0) + self.not_counted.get("maturing", 0)
+
+    @property
     def replay_from(self) -> float | None:
         return self.saved.replay.start if self.saved and self.saved.replay else None
 
@@ -105,7 +110,10 @@ def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluati
         monitor, recorder, saved = Monitor(), Recorder(), SavedModel(scorer, config)
         for results in replay(scorer, inputs, saved.note_before_the_end if plan.saves else lambda: None):
             monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
+            monitor.withdraw(results.withdrawn)
+            recorder.note_lessons(results.taught)
             recorder.add(results.probabilities, results.answers, results.weights, results.versions)
+            recorder.withdraw(results.withdrawn)
             left_out.note(results.fates)
             if rows:
                 rows.note(results.fates)

@@ -19,7 +19,7 @@ NEW_ID = (
     "if the id names a customer and not an event, rename that column, "
     "or pass --config with a file that says `fields: {id: event_id}`"
 )
-_CORRECTIONS = "if a later label replaces an earlier one, set labels.corrections to true in a --config"
+_CORRECTIONS = "if a later label replaces an earlier one, take labels.corrections out of the config"
 _CAUSES = {
     fates.RESENT: "resent_events",
     fates.REPEATED: "repeated_labels",
@@ -31,10 +31,12 @@ _CAUSES = {
 _ADVICE = {
     "repeated_labels": "their id had been labelled before: {ids}",
     "resent_events": "their id had been closed before: {ids}",
+    "corrections": "their id had been labelled before, so only their label was taken, as a correction: {ids}",
     "contradicting_label": "their id already had the opposite label: {opposite}",
     "unsampled_labels": "more cases were open than labels.max_open allows: raise it in a --config",
     "void": "their label is in labels.void",
     "unlabelled": "{waiting} by the end of the file",
+    "maturing": "labels of the other class were still to come, so these would have skewed the figures",
     "expired": "they had no label within labels.window",
     "no_time": "they have no time, which --label-time needs: fill it in, or set fields.time in a --config",
     "no_label_time": "their label has no readable time: fill it in or, if a no never arrives, "
@@ -45,6 +47,7 @@ _NEITHER = (
 )
 _FORMATS = " (JSON Lines has one object on each line, and a table's name ends in .csv, .tsv or .parquet)"
 _NOT_JSON = "the record is not JSON:", "the record is JSON, but"  # the other messages name their own cure
+_FIELDS_OF_A_LABEL = 3  # its id, its time and itself: a record with more may be another event
 _MAX_LABELS = 20  # unknown ones that are told apart
 
 
@@ -70,6 +73,7 @@ class LeftOut:
         self._joins = joins
         self._causes: dict[tuple[bool, int], tuple[str, str]] = {}  # by file and row, each with any reason
         self._open: dict[str | None, int] = {}  # the row of each case
+        self._labelled: set[str | None] = set()  # the open cases that have a label
         self._lost: dict[str | None, int] = {}  # the same, of those that were given up with no label
         self._early: dict[str | None, tuple[bool, int]] = {}  # the place of each label that waits
         self._messages: dict[str, str] = {}  # the first of each cause
@@ -87,7 +91,13 @@ class LeftOut:
             if fate.what == fates.SCORED:
                 self._end(fate.id, "unlabelled")  # the last event that had no id
                 self._open[fate.id] = row
-                self._early.pop(fate.id, None)
+                if self._early.pop(fate.id, None):
+                    self._labelled.add(fate.id)
+            elif fate.what == fates.JOINED:
+                self._labelled.add(fate.id)
+            elif fate.what == fates.CORRECTED:
+                if not of_labels and len(fate.record.decoded.fields) > _FIELDS_OF_A_LABEL:
+                    self.add("corrections", row)
             elif fate.what == fates.EARLY:
                 self._early.setdefault(fate.id, (of_labels, row))
             elif fate.what in _CAUSES or fate.reject:
@@ -96,7 +106,9 @@ class LeftOut:
     def omissions(self, *, rounded_ids: bool, has_updates: bool) -> Iterator[Omission]:
         """At the end of the file."""
         for case_id in list(self._open):
-            self._end(case_id, "unlabelled")
+            self._end(
+                case_id, "maturing" if case_id in self._labelled and not self._silence_is_no else "unlabelled"
+            )
         groups: defaultdict[tuple[bool, str, str], list[int]] = defaultdict(list)
         for (of_labels, row), why in self._causes.items():
             groups[(of_labels, *why)].append(row)
@@ -111,6 +123,7 @@ class LeftOut:
             yield Omission(cause, len(rows), heapq.nsmallest(LISTED_ROWS, rows), reason, of_labels)
 
     def _note_ending(self, fate: Fate) -> None:
+        self._labelled.discard(fate.id)
         if fate.id in self._early:
             self._leave_out(fate, *self._early.pop(fate.id))
         elif fate.what == fates.LEARNED:

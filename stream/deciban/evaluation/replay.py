@@ -31,10 +31,10 @@ def replay(
                 scorer.read(batch := next(batches, []))
                 buffer.extend(batch)
                 buffer.lagging = bool(batch)
-        with scorer.batch(results := Results(traces=True)) as scoring:
+        with scorer.batch(results := Results(traces=True), stops=False) as scoring:
             scoring.process(merge(list(feeds), _BATCH_RECORDS).records)
         yield results
     before_the_end()
-    with scorer.batch(results := Results(traces=True)) as scoring:
+    with scorer.batch(results := Results(traces=True), stops=False) as scoring:
         scoring.finish()
     yield results

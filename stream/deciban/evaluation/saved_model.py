@@ -17,13 +17,13 @@ class SavedModel:
 
     def note_before_the_end(self) -> None:
         model = self._scorer.model_file()
-        self._point, model.replay, self._lessons = model.replay, None, model.learner.labels
+        self._point, model.replay, self._lessons = model.replay, None, model.learner.version
         if self._point is not None:
             self._point.earlier = model_file.dump(model)
 
     def at_the_end(self) -> ModelFile:
         model = self._scorer.state.model_file()
         model.config, model.replay = scoring_keys(self._config), self._point
-        if self._point is not None and model.learner.labels == self._lessons:
+        if self._point is not None and model.learner.version == self._lessons:
             self._point.earlier = None
         return model

@@ -43,6 +43,7 @@ def figures(evaluation: Evaluation, asked: list[Answer]) -> dict[str, Any]:
     return {
         "events": evaluation.events,
         **msgspec.structs.asdict(evaluation.whole.metrics),
+        "maturing": evaluation.maturing,
         "not_counted": evaluation.not_counted,
         "warnings": evaluation.warnings,
         "after_warm_up": msgspec.structs.asdict(evaluation.warm.metrics) if evaluation.warm else None,
@@ -58,6 +59,8 @@ def as_table(evaluation: Evaluation, asked: list[Answer]) -> str:
     rows = [("Events", f"{evaluation.events:,}", "")]
     if evaluation.not_counted:
         rows.append(("NOT COUNTED", f"{sum(evaluation.not_counted.values()):,} (see the warnings)", ""))
+    if evaluation.maturing:
+        rows.append(("  still maturing", f"{evaluation.maturing:,}", ""))
     if evaluation.warm:
         rows.append(("", "whole file", "after warm-up"))
     rows += [(name, figure, later) for (name, figure), (_, later) in zip(whole, warm, strict=True)]

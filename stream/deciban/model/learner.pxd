@@ -14,4 +14,5 @@ cdef class Learner:
     cpdef Prediction score(self, dict x, Prediction reuse=*)
     @cython.locals(prediction=Prediction)
     cpdef void learn(self, event, bint label, double weight=*, bytes inputs=*)
+    cpdef void teach(self, dict x, double yeses, double events, bytes inputs, bint whole)
     cpdef double learn_and_rescore(self, Prediction prediction, bint label, double weight=*)

@@ -23,16 +23,22 @@ class Learner:
         return self.model.settings
 
     @property
-    def labels(self) -> int:
+    def version(self) -> int:
+        """The lessons that it has learned."""
         return self.model.base.labels
 
     @property
+    def labels(self) -> int:
+        """The events that it has counted. One may take several lessons."""
+        return self.model.events
+
+    @property
     def positives(self) -> float:
-        return self.model.base.yes
+        return max(self.model.base.yes, 0.0)
 
     @property
     def negatives(self) -> float:
-        return self.model.base.no
+        return max(self.model.base.no, 0.0)
 
     @property
     def size(self) -> int:
@@ -64,7 +70,19 @@ class Learner:
                 inputs = prediction.inputs()
                 prediction = self.score(prediction.features, self._fresh)
         if weight:
-            self._update.apply(prediction, label, weight, inputs)
+            self.model.events += 1
+            self._update.apply(prediction, weight if label else 0.0, weight, inputs, True)
+
+    def teach(
+        self, x: dict[Any, Any], yeses: float, events: float, inputs: bytes | None, whole: bool
+    ) -> None:
+        """Add so many yeses and events, by weight. Unless `whole`, either may come alone, or be below 0."""
+        if yeses or events:
+            prediction = self.score(x, self._fresh)
+            self.model.events += 1 if events > 0.0 else -1 if events < 0.0 else 0
+            self._update.apply(prediction, yeses, events, inputs, whole)
+        elif inputs:  # with neither, it is an event whose outcome was stopped
+            self._update.hold(self.score(x, self._fresh), inputs)
 
     def learn_and_rescore(self, prediction: Prediction, label: bool, weight: float = 1.0) -> float:
         """Learn, and return the event's log-odds from the updated weights. The prediction is used up."""

@@ -6,6 +6,7 @@ from deciban.model.features.twins cimport Twins
 from deciban.model.features.vocabulary cimport Vocabulary
 from deciban.model.inputs cimport Inputs
 from deciban.model.regression.bias cimport BiasAndDrift
+from deciban.model.regression.calibration cimport Calibration
 from deciban.model.regression.kalman cimport Filter
 from deciban.model.regression.relevance cimport Width
 
@@ -17,9 +18,10 @@ cdef class Parameters:
     cdef readonly BaseRate base
     cdef readonly Filter kalman
     cdef readonly BiasAndDrift bias
+    cdef readonly Calibration calibration
     cdef readonly Width width
     cdef readonly Twins twins
     cdef readonly Pairs pairs
     cdef readonly Vocabulary vocabulary
     cdef Inputs inputs
-    cdef public long long steps, revision
+    cdef public long long events, steps, revision

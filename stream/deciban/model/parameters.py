@@ -7,6 +7,7 @@ from deciban.model.features.twins import Twins
 from deciban.model.features.vocabulary import Vocabulary
 from deciban.model.inputs import Inputs
 from deciban.model.regression.bias import BiasAndDrift
+from deciban.model.regression.calibration import Calibration
 from deciban.model.regression.kalman import Filter
 from deciban.model.regression.relevance import Width
 from deciban.model.settings import Settings
@@ -17,11 +18,13 @@ class Parameters:
         self.base = BaseRate(settings.smoothing, settings.half_life)
         self.kalman = Filter()
         self.bias = BiasAndDrift(self.kalman)
+        self.calibration = Calibration()
         self.width = Width()
         self.twins = Twins(len(self.kalman.core))
         self.pairs = Pairs(self.kalman, settings.decorrelate)
         self.vocabulary = Vocabulary(settings.max_values, self.kalman, self.pairs, self.twins)
         self.inputs = Inputs()  # room to work in, which holds nothing learned
+        self.events = 0  # that were counted, whatever their weights
         self.steps = 0  # of the filter
         self.revision = 0  # rises at every change, so that a prediction knows when it is out of date
         self.configure(settings)
@@ -34,3 +37,9 @@ class Parameters:
         self.named_pairs = settings.pairs if isinstance(settings.pairs, tuple) else ()
         self.base.configure(settings.smoothing, settings.half_life)
         self.vocabulary.max_values = settings.max_values
+
+    def published(self, evidence: float) -> float:
+        """What this much evidence, alone, adds to a score."""
+        if not self.decorrelate:
+            return evidence
+        return evidence * self.calibration.sharpness(self.base.log_odds, self.bias.lever(), evidence)

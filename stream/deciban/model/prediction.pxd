@@ -6,13 +6,14 @@ from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.features.pairs cimport PairReading
 from deciban.model.inputs cimport Inputs
 from deciban.model.parameters cimport Parameters
+from deciban.model.regression cimport bias as biases
 
 cdef Py_ssize_t FORESEEN
 
 @cython.final
 cdef class Prediction:
-    cdef readonly double log_odds, prior
-    cdef readonly long long labels
+    cdef readonly double log_odds, prior, base, lever, curved
+    cdef readonly long long version
     cdef readonly dict features
     cdef Readings readings
     cdef list pairs, _given

@@ -9,6 +9,7 @@ from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.features.pairs import PairReading
 from deciban.model.parameters import Parameters
 from deciban.model.reasons import Reason
+from deciban.model.regression import bias as biases
 from deciban.model.values import plain_name, plain_sign, plain_value
 
 FORESEEN = 16  # reasons: up to this limit, the weakest that stays in is found before any is built
@@ -19,7 +20,8 @@ class Prediction:
 
     def __init__(self) -> None:
         self.log_odds = self.prior = 0.0
-        self.labels = 0  # that the model had learned
+        self.base = self.lever = self.curved = 0.0  # as `Calibration` has them
+        self.version = 0  # lessons that the model had learned
         self.features: dict[Any, Any] = {}
         self.readings = Readings()
         self.pairs: list[PairReading] = []
@@ -61,7 +63,7 @@ class Prediction:
         self.model, self._drops = None, model.vocabulary.drops  # None in case the event is refused
         self._read(model, x, familiar)
         self._weigh(model)
-        self.features, self.model, self.revision, self.labels = x, model, model.revision, model.base.labels
+        self.features, self.model, self.revision, self.version = x, model, model.revision, model.base.labels
 
     def remake(self, model: Parameters) -> None:
         """Score the same event after one lesson that evicted nothing, which spares reading it again."""
@@ -73,13 +75,13 @@ class Prediction:
                 reading.hold(reading.value, model.symmetric)
         self._read_absences(model)
         self._weigh(model)
-        self.revision, self.labels = model.revision, model.base.labels
+        self.revision, self.version = model.revision, model.base.labels
 
     def _weigh(self, model: Parameters) -> None:
         """log-odds = prior + sharpness * (the features' contributions + the pairs')."""
         base, bias, readings, shrinkage = model.base, model.bias, self.readings, model.width.shrinkage
         self.run, self.recent, self.lasting = bias.run_mean, bias.recent_mean, bias.lasting_mean
-        self.sharpness, self.corrections_share = bias.sharpness, bias.corrections.share
+        self.corrections_share = bias.corrections.share
         for reading in readings.all:
             reading.weigh(base)
         model.twins.stand_in(readings)
@@ -94,7 +96,12 @@ class Prediction:
             pair.weigh(model.pairs.active[index], readings, base, model.pairs.overlap)
             total += pair.contribute(shrinkage, self.corrections_share)
             self.corrections += shrinkage * pair.correction
-        self.prior = bias.prior(base)
+        lever, calibration = bias.lever(), model.calibration
+        self.lever, self.prior, self.sharpness = lever + total, base.log_odds, 1.0
+        if model.decorrelate:
+            self.base, self.curved = base.log_odds, calibration.curve(self.lever)
+            self.prior = calibration.published(base.log_odds, lever)
+            self.sharpness = calibration.sharpness(base.log_odds, lever, total)
         self.log_odds = self.prior + self.sharpness * total
 
     def _read(self, model: Parameters, x: dict[Any, Any], familiar: int) -> None:
@@ -208,7 +215,10 @@ class Prediction:
         if self.model is None or not self.model.decorrelate:
             return b""
         bias, inputs = self.model.bias, self.model.inputs
-        inputs.start(self.labels, len(bias.terms) + len(self.readings.all) + len(self.pairs))
+        inputs.start(self.version, 2 + len(bias.terms) + len(self.readings.all) + len(self.pairs))
+        inputs.add(biases.LEVER_KEY, self.lever)
+        inputs.add(biases.CURVED_KEY, self.curved)
+        inputs.add(biases.BASE_KEY, self.base)
         inputs.add(bias.run.key, self.run)
         inputs.add(bias.recent.key, self.recent)
         inputs.add(bias.lasting.key, self.lasting)

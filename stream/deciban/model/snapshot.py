@@ -26,7 +26,7 @@ from deciban.model.stored import version_2 as stored
 FORMAT = Format(
     "model",
     b"modl",
-    stored.Model,
+    version_3.Model,
     Migration(version_1.Model, version_1.lift),
     Migration(stored.Model, version_3.lift),
 )
@@ -39,9 +39,9 @@ def dump(learner: Learner) -> bytes:
     model = learner.model
     kalman, twins = model.kalman, model.twins
     return FORMAT.seal(
-        stored.Model(
+        version_3.Model(
             settings={name: getattr(model.settings, name) for name in Settings.__struct_fields__},
-            base=_copy(model.base, stored.BaseRate),
+            base=_copy(model.base, version_3.BaseRate),
             width=_copy(model.width, stored.Width),
             kalman=stored.Filter(
                 kalman.trend,
@@ -50,7 +50,7 @@ def dump(learner: Learner) -> bytes:
                 _sparse(kalman.covariance),
                 _sparse(kalman.momentum),
             ),
-            bias=_copy(model.bias, stored.BiasAndDrift),
+            bias=_copy(model.bias, version_3.BiasAndDrift),
             twins=stored.Twins(
                 [None if owner is None else owner.order for owner in twins.owners],
                 _sparse(twins.moments),
@@ -67,6 +67,8 @@ def dump(learner: Learner) -> bytes:
             evictions=model.vocabulary.evictions,
             steps=model.steps,
             random=model.pairs.random,
+            calibration=_copy(model.calibration, version_3.Calibration),
+            events=model.events,
         )
     )
 
@@ -81,16 +83,17 @@ def load(sealed: bytes) -> Learner:
     return learner
 
 
-def _load_model(model: Parameters, saved: stored.Model) -> None:
+def _load_model(model: Parameters, saved: version_3.Model) -> None:
     _fill(model.base, saved.base)
     _fill(model.width, saved.width)
     _fill(model.bias, saved.bias)
+    _fill(model.calibration, saved.calibration)
     _fill(model.kalman, saved.kalman, "covariance", "momentum")
     model.kalman.covariance = _dense(saved.kalman.covariance, len(model.kalman.covariance))
     model.kalman.momentum = _dense(saved.kalman.momentum, len(model.kalman.momentum))
     model.base.derive()
     model.width.derive()
-    model.steps, model.pairs.random = saved.steps, saved.random
+    model.steps, model.events, model.pairs.random = saved.steps, saved.events, saved.random
     features = {feature.order: _load_feature(feature) for feature in saved.features}
     vocabulary = model.vocabulary
     vocabulary.features.update((feature.name, feature) for feature in features.values())

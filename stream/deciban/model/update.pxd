@@ -1,14 +1,18 @@
 cimport cython
 
 from deciban.model cimport bounds
+from deciban.model.counts.cells cimport BaseRate
+from deciban.model.features cimport feature as features
 from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.features.pairs cimport PairReading
 from deciban.model.inputs cimport Inputs
 from deciban.model.parameters cimport Parameters
 from deciban.model.prediction cimport Prediction
+from deciban.model.regression cimport bias as biases
 from deciban.model.regression.kalman cimport Term
 
-cdef double EASY, SMALL, MATURE, CROWD
+cdef double EASY, SMALL, MATURE, PROMPT, SLOW, STALE, CURVE_AGES, CURVE_FADES, RECORD, RECORD_LAGS, LEAST_DOUBT
+cdef double ENOUGH, SETTLING, UNDONE, FIRM, TELLING
 cdef long long YOUNG, OUTGROWN, WATCH_ALL_UNTIL, WATCH_MANY_UNTIL, REVIEW_OFTEN_UNTIL
 cdef long long PROMOTE_EVERY, REVIEW_OFTEN, REVIEW_EVERY
 
@@ -18,11 +22,13 @@ cdef class Update:
     cdef double _repeats, _error, _surprise
 
     @cython.locals(reading=Reading)
-    cdef void apply(self, Prediction prediction, bint label, double weight, bytes inputs)
-    @cython.locals(reading=Reading, late=list, terms=list, then=Inputs)
-    cdef void _descend(self, Prediction prediction, Readings readings, double target, double weight, bytes inputs)
+    cdef void apply(self, Prediction prediction, double yeses, double events, bytes inputs, bint whole)
+    @cython.locals(reading=Reading, late=list, terms=list, then=Inputs, lag=double, outgrown=bint, prompt=bint)
+    cdef void _descend(self, Prediction prediction, Readings readings, double target, double exposure, double weight, bytes inputs, bint whole)
     @cython.locals(reading=Reading, pair=PairReading)
-    cdef void _count(self, Prediction prediction, Readings readings, bint label, double weight)
+    cdef void _count(self, Prediction prediction, Readings readings, double yes, double no, double error, double missed)
+    @cython.locals(then=Inputs, reading=Reading)
+    cdef void hold(self, Prediction prediction, bytes inputs)
     cdef double _stands_for(self, double miss) noexcept
     @cython.locals(first=Feature, second=Feature)
     cdef void _choose_pairs(self, Readings readings)
@@ -35,3 +41,5 @@ cdef class Update:
     @cython.locals(term=Term, then=double)
     cdef double _recall(self, list terms, Inputs inputs, bint outgrown)
     cdef void _keep_up(self, list terms, Readings readings, bint sampled)
+
+cdef double _maturity(BaseRate base) noexcept

@@ -1,19 +1,41 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
-"""What one label changes. The steps are numbered as under "The update" in docs/maths.md."""
+"""What one lesson changes. The steps are numbered as under "The update" in docs/maths.md.
+
+No part steers by an error that it can no longer change. The quick ones learn from today's sum, which answers
+to them at once. The shares and the calibration learn from what was known at scoring, which is settled.
+"""
 
 from deciban.model import bounds
+from deciban.model.counts.cells import BaseRate
+from deciban.model.features import feature as features
 from deciban.model.features.feature import Reading, Readings
 from deciban.model.inputs import Inputs
 from deciban.model.parameters import Parameters
 from deciban.model.prediction import Prediction
+from deciban.model.regression import bias as biases
 from deciban.model.regression.kalman import Term
 
 EASY = 0.0067  # an error so small that one such event in 8 can step for all 8
 SMALL = 2.0  # times the typical error: below it, the chance of a step follows the error
 MATURE = 16_000.0  # labels, over which that threshold rises from nothing
-CROWD = 0.008  # of the typical error: what independent errors make the square of their recent mean
 YOUNG = 500  # labels, before which nothing is sampled
 OUTGROWN = 2  # evidence from a model less than half this one's age says little of how far to trust today's
+# These three are lags, in lessons.
+PROMPT = 0.1  # below it, nearly every lesson follows its own score
+SLOW = (
+    100.0  # past it, certainty fades by the square of the lag more slowly: no quicker than it can be checked
+)
+STALE = 1000.0  # past it, any drift is over before its lessons come
+CURVE_AGES = 0.5  # the curve forgets so much as the model's age grows e-fold, since young scores were others
+CURVE_FADES = 3e-5  # and so much a lesson
+RECORD = 4000.0  # lessons at full pace over which the hedge remembers,
+RECORD_LAGS = 3.0  # or so many lags
+ENOUGH = 150.0  # lessons of the rarer class, with which the estimate of the delays has settled
+SETTLING = 4.0  # lags, after which it has anyway
+TELLING = 1.0  # nats of evidence
+UNDONE = 0.7  # of a wrong yes, at the least, for the filters: they make up for little in the meantime
+FIRM = 0.25  # what a stopped event tells of its own score: as much as a label at even odds
+LEAST_DOUBT = 0.1  # of a step: a certain mistake must still be mended
 # Upkeep is frequent at first, while little is known, and then rare. All are in steps of the filter.
 WATCH_ALL_UNTIL, WATCH_MANY_UNTIL, REVIEW_OFTEN_UNTIL = 256, 2048, 1024
 PROMOTE_EVERY, REVIEW_OFTEN, REVIEW_EVERY = 64, 64, 256
@@ -27,71 +49,146 @@ class Update:
         self._error = 0.0  # for the corrections
         self._surprise = 1.0  # its error over the typical one
 
-    def apply(self, prediction: Prediction, label: bool, weight: float, inputs: bytes | None) -> None:
+    def apply(
+        self, prediction: Prediction, yeses: float, events: float, inputs: bytes | None, whole: bool
+    ) -> None:
         """`prediction` is today's. `inputs` are those of the score that was published, if it is older."""
-        model = self.model
+        model, weight = self.model, max(abs(yeses), abs(events))
+        target, exposure = yeses / weight, events / weight
         model.revision += 1
         if model.decorrelate:
             self._measure_width(prediction)
         readings = self._admit_unknown(prediction) if prediction.unknown else prediction.readings
+        missed = target - exposure * bounds.probability(model.base.log_odds + prediction.lever)
         if model.decorrelate:
             # Scaling all weights up adds no information.
-            self._descend(prediction, readings, 1.0 if label else 0.0, model.base.relative(weight), inputs)
+            relative = model.base.relative(weight)
+            self._descend(prediction, readings, target, exposure, relative, inputs, whole)
+            # 4. The drift. The order of partial lessons is only that of their delivery.
+            if whole and model.base.lag < STALE:
+                model.bias.follow(target - model.base.rate, missed, relative)
+            else:
+                model.bias.follow(0.0, 0.0, relative)
         else:
             for reading in readings.all:
                 reading.feature.note_strength(reading.contribution)
-        self._count(prediction, readings, label, weight)
+        self._count(
+            prediction, readings, yeses, events - yeses, weight * self._error, missed if whole else 0.0
+        )
         self._choose_pairs(readings)
         model.vocabulary.confine(model.base)
 
-    def _descend(
-        self, prediction: Prediction, readings: Readings, target: float, weight: float, inputs: bytes | None
-    ) -> None:
-        model, bias = self.model, self.model.bias
+    def hold(self, prediction: Prediction, inputs: bytes) -> None:
+        """Keep a stopped event's score from sinking, as the other events move the shares.
 
-        # 1. The error, of the log-odds before the sharpness, with the inputs as they were at scoring.
-        log_odds, late, corrected_since = (prediction.log_odds - bias.offset) / bias.sharpness, None, 0.0
+        Nothing is counted. The filters take its own score as a measurement, or its earlier one if higher.
+        """
+        model, base, then = self.model, self.model.base, self.model.inputs
+        lowest = highest = 0.0
+        for reading in prediction.readings.all:
+            highest = max(highest, reading.evidence)
+            if reading.kind == features.CATEGORY:  # a history's numbers change once the yeses stop
+                lowest = min(lowest, reading.evidence)
+        if (
+            lowest < -TELLING or highest < TELLING
+        ):  # its counts must bear it out, or a wrong block would spread
+            return
+        model.revision += 1
+        then.unpack(inputs)
+        said, today = then.of(biases.BASE_KEY), base.log_odds + prediction.lever
+        sunk = max(0.0, min(1.0, said + then.of(biases.LEVER_KEY) - today))
+        model.kalman.step(
+            self._terms(prediction, prediction.readings), today, FIRM * sunk, FIRM, True, False, 0.0
+        )
+        published = bounds.probability(
+            max(said + then.of(biases.CURVED_KEY), base.log_odds + prediction.curved)
+        )
+        model.calibration.learn(base.log_odds, prediction.lever, published, 1.0, 0.0)
+
+    def _descend(
+        self,
+        prediction: Prediction,
+        readings: Readings,
+        target: float,
+        exposure: float,
+        weight: float,
+        inputs: bytes | None,
+        whole: bool,
+    ) -> None:
+        """`target` and `exposure` are the lesson's yeses and events, over its weight."""
+        model, base, bias = self.model, self.model.base, self.model.bias
+
+        # 1. The errors. That of the shares has the inputs as they were at scoring.
+        lever, scored, late, lag = prediction.lever, prediction.lever, None, 0.0
+        base_then, curved, kinship = prediction.base, prediction.curved, 1.0
         if inputs:
             then = model.inputs
             then.unpack(inputs)
-            if then.labels != model.base.labels:
-                late = self._terms(prediction, readings)
-                log_odds += self._recall(late, then, OUTGROWN * float(then.labels) < model.base.labels)
-                corrected_since = bias.corrections.share * (prediction.corrections - bias.corrections.input)
-        predicted = bounds.probability(log_odds)
-        error, variance = target - predicted, predicted * (1.0 - predicted)
+            lag = float(abs(base.labels - then.labels))
+            if lag:
+                late, outgrown = (
+                    self._terms(prediction, readings),
+                    OUTGROWN * float(then.labels) < base.labels,
+                )
+                lever += self._recall(late, then, outgrown)
+                base_then, curved = then.of(biases.BASE_KEY), then.of(biases.CURVED_KEY)
+                scored, kinship = then.of(biases.LEVER_KEY), min(1.0, then.labels / (base.labels + 1.0))
+                # Halfway: the shares have since mended part of that score's fault, and may have overdone it.
+                scored = lever if outgrown or not scored else (scored + lever) / 2.0
+        base.note_lag(lag)
+        imbalance = 0.0 if whole else bias.imbalance
+        level = base.log_odds + imbalance
+        predicted = bounds.probability(level + lever)
+        error, variance = target - exposure * predicted, predicted * (1.0 - predicted)
+        information = variance * max(exposure, 0.0)
+        # Under a lag the corrections' error has them in full, or at a small share they would grow for ever.
+        unshared = (1.0 - base.step) * (1.0 - bias.corrections.share) * prediction.corrections
+        corrected = bounds.probability(level + prediction.lever + unshared)
+        left = target - exposure * corrected
 
         # 2. Each feature's relevance.
-        sampled = bounds.one_in_eight(model.base.labels)
+        sampled = bounds.one_in_eight(base.labels)
         for reading in readings.all:
             if sampled or model.width.prior < 1.0 or reading.feature.learned < YOUNG:  # else all are relevant
                 reading.feature.note_strength(reading.contribution)
-                reading.feature.test_relevance(reading, model.width, model.base, target, predicted)
+                reading.feature.test_relevance(reading, model.width, base, target, exposure, predicted)
 
-        # 3. The shares and the sharpness. A sample of the easier events stands for them all.
+        # 3. The shares and the calibration. A sample of the easier lessons stands for them all.
+        memory = min(max(RECORD / base.pace, RECORD_LAGS * base.lag), YOUNG + base.labels / 2.0)
+        model.calibration.fade_score(1.0 / memory, kinship * kinship)
+        kinship *= weight  # the score of a much younger model says little of this one
+        model.calibration.keep_score(base_then + imbalance, curved, kinship * target, kinship * exposure)
+        if target < 0.0 and late is not None:
+            # The lessons since have made up for part of a wrong yes, so it is taken back only so far.
+            sunk = corrected / bounds.probability(base_then + curved)
+            taken = min(1.0, 2.0 * sunk * sunk)
+            left, weight = taken * left, (UNDONE + (1.0 - UNDONE) * taken) * weight
         repeats = self._stands_for(abs(error))
-        events = repeats * weight
         if repeats:
             terms = self._terms(prediction, readings) if late is None else late
-            model.pairs.credit(prediction.pairs, error, variance, repeats)
-            model.pairs.test_trials(readings, model.base, error, variance, repeats)
+            size, prompt = repeats * weight, base.lag < PROMPT
+            pace = base.pace / (1.0 + base.lag * base.lag / (SLOW * SLOW))
+            model.pairs.credit(prediction.pairs, error, information, repeats)
+            model.pairs.test_trials(readings, base, left, information, repeats)
+            if not whole:
+                size *= _maturity(base)
+            # In a quiet spell corrections are only noise. Late labels could not restore their share in time.
+            model.kalman.confine(bias.corrections, bias.corrections.ceiling * base.step * base.step)
             model.kalman.step(
-                terms, log_odds, events * error, events * variance, late is None, model.base.pace
+                terms, level + lever, size * error, size * variance, exposure > 0.0, prompt, pace
             )
             self._keep_up(terms, readings, sampled)
-            bias.calibrate(target, events, log_odds)
+            forgotten = repeats * (CURVE_AGES / (base.labels + 100.0) + CURVE_FADES * pace)
+            model.calibration.learn(level, scored, size * target, size * exposure, forgotten)
+            if prompt and whole:  # no share checks a surface against late labels
+                model.pairs.refine(prediction.pairs, size * error, size * information)
 
-        # 4. The drift. Errors that come in a crowd tell of their time, and little of where an edge lies.
-        crowding = bias.recent_mean * bias.recent_mean / (CROWD * bias.typical_error + 1e-12)
-        alone = events / (1.0 + crowding * crowding)
-        bias.follow(model.base, target, weight, error)
-
-        # Late labels come in crowds that share an error, which the corrections must make up for only once.
-        left = target - bounds.probability(log_odds + corrected_since) if corrected_since else error
-        if repeats:
-            model.pairs.refine(prediction.pairs, alone * left, alone * abs(left) * (1.0 - abs(left)))
-        self._repeats, self._error = repeats, repeats * left
+        bias.note_error(error, base)
         self._surprise = abs(left) / (bias.typical_error + 1e-12)
+        if not whole:  # the Poisson gradient: yeses that are ahead of their silence push less and less
+            bias.absorb(error, weight, base)
+            left *= max(LEAST_DOUBT, min(1.0, (1.0 - corrected) * base.per_no))
+        self._repeats, self._error = repeats, repeats * left
 
     def _stands_for(self, miss: float) -> float:
         """An event with a small error takes a step only by chance, and then for those that took none."""
@@ -102,32 +199,31 @@ class Update:
         chance = max(1.0 / bounds.SAMPLE, miss / small if miss > EASY else 0.0)
         return 1.0 / chance if bounds.lot(labels) < chance else 0.0
 
-    def _count(self, prediction: Prediction, readings: Readings, label: bool, weight: float) -> None:
-        """5. The counts and corrections."""
+    def _count(
+        self, prediction: Prediction, readings: Readings, yes: float, no: float, error: float, missed: float
+    ) -> None:
+        """5. The counts and corrections. `missed` is for the pockets."""
         model, base = self.model, self.model.base
-        base.count(label, weight)
-        missed = (1.0 if label else 0.0) - bounds.probability(prediction.log_odds)
+        base.count(yes, no)
         for reading in readings.all:
             feature = reading.feature
             had_numbers = feature.has_numbers
-            model.vocabulary.values += feature.count(
-                reading, base, label, weight, self._error, self._surprise
-            )
+            model.vocabulary.values += feature.count(reading, base, yes, no, error, self._surprise)
             if had_numbers and model.decorrelate:
-                model.vocabulary.values += feature.tend_pockets(reading, base, label, weight, missed)
+                model.vocabulary.values += feature.tend_pockets(reading, base, yes, no, missed)
             if feature.has_numbers and not had_numbers:
                 model.kalman.admit(feature.slope)
         if not model.searches:
             for pair in prediction.pairs:
-                pair.count(base, label, weight, self._error)
+                pair.count(base, yes, no, error)
         elif self._repeats:  # pairs that were found count the sample, as they did on trial
             for pair in prediction.pairs:
-                pair.count(base, label, self._repeats * weight, self._error / self._repeats)
+                pair.count(base, self._repeats * yes, self._repeats * no, error)
         if model.decorrelate and not model.symmetric:  # the other models stay their formulas
             base.heed_rarity()
             model.vocabulary.usual.review(readings, base)
         if self._repeats:
-            model.pairs.count_trials(base, label, self._repeats * weight)
+            model.pairs.count_trials(base, self._repeats * yes, self._repeats * no)
 
     def _choose_pairs(self, readings: Readings) -> None:
         """6. The pairs."""
@@ -197,3 +293,12 @@ class Update:
             model.kalman.promote(terms, len(model.bias.terms))
         if steps % (REVIEW_OFTEN if steps < REVIEW_OFTEN_UNTIL else REVIEW_EVERY) == 0:
             model.twins.review()
+
+
+def _maturity(base: BaseRate) -> float:
+    """At first the estimate of the delays moves so much that the yeses and their silence come in waves.
+
+    Counts bear that, but a young filter would leap after each wave.
+    """
+    met = min(1.0, max(0.0, min(base.yes, base.no)) / ENOUGH)
+    return max(met * met, 1.0 - SETTLING * base.lag / (base.labels + 1.0) if met * ENOUGH > SETTLING else 0.0)

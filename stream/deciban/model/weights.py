@@ -42,16 +42,18 @@ def rows(model: Parameters, name: Any = None) -> Iterator[Weight]:
 
 def summaries(model: Parameters) -> list[Summary]:
     """The largest effect first."""
-    found, sharpness = [], model.bias.sharpness
+    found = []
     for feature in model.vocabulary.features.values():
         kind, presence = "number" if feature.has_numbers else "category", feature.presence(model.base)
         found.append(
-            Summary(feature.name, kind, sharpness * feature.strength * presence, presence, feature.size())
+            Summary(
+                feature.name, kind, model.published(feature.strength) * presence, presence, feature.size()
+            )
         )
     for pair in model.pairs.active:
         presence = min(pair.first.presence(model.base), pair.second.presence(model.base))
         found.append(
-            Summary(_name(pair), "pair", sharpness * pair.term.strength * presence, presence, pair.size)
+            Summary(_name(pair), "pair", model.published(pair.term.strength) * presence, presence, pair.size)
         )
     return sorted(found, key=lambda summary: -summary.effect)
 
@@ -70,12 +72,12 @@ def _feature_rows(model: Parameters, feature: Feature) -> Iterator[Weight]:
     def row(value: Any, held: Any, *cells: Cell) -> Weight:
         reading.hold(held, model.symmetric)
         reading.weigh(model.base)
-        log_odds = model.bias.sharpness * reading.contribute(model.bias.corrections.share)
+        log_odds = model.published(reading.contribute(model.bias.corrections.share))
         yes = no = 0.0
         for cell in cells:
             kept = model.base.kept(cell.stamp)
             yes, no = yes + cell.yes * kept, no + cell.no * kept
-        return Weight(feature.name, value, yes, no, log_odds)
+        return Weight(feature.name, value, max(yes, 0.0), max(no, 0.0), log_odds)
 
     if feature.has_numbers:
         places = {knot.position: [knot.cell] for knot in feature.knots.knots}
@@ -100,8 +102,8 @@ def _pair_rows(model: Parameters, pair: Pair) -> list[Weight]:
             yes, no = counts.get(values, (0.0, 0.0))  # several levels can stand for one number
             counts[values] = yes + cell.yes * kept, no + cell.no * kept
     return [
-        Weight(_name(pair), values, *both, _pair_weight(model, pair, values))
-        for values, both in counts.items()
+        Weight(_name(pair), values, max(yes, 0.0), max(no, 0.0), _pair_weight(model, pair, values))
+        for values, (yes, no) in counts.items()
     ]
 
 
@@ -115,7 +117,7 @@ def _pair_weight(model: Parameters, pair: Pair, values: tuple[Any, Any]) -> floa
         reading.weigh(model.base)
         readings.all.append(reading)
     both.weigh(pair, readings, model.base, model.pairs.overlap)
-    return model.bias.sharpness * both.contribute(model.width.shrinkage, model.bias.corrections.share)
+    return model.published(both.contribute(model.width.shrinkage, model.bias.corrections.share))
 
 
 def _name(pair: Pair) -> tuple[Any, Any]:

@@ -1,7 +1,8 @@
 """Exact metrics of a finished run. Ranking needs every prediction, at 18 bytes each."""
 
 from array import array
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,7 +104,7 @@ class Ranking(NamedTuple):
 
 
 class Predictions:
-    """Probabilities and their labels, in the order learned. There is at least one, with a weight."""
+    """Probabilities and their labels, in the order judged. There is at least one, with a weight."""
 
     def __init__(self, probabilities: Floats, labels: NDArray[np.bool_], weights: Floats) -> None:
         self._probabilities = probabilities
@@ -163,12 +164,22 @@ class Predictions:
 
 
 class Recorder:
-    """Every lesson of a run, and whether its score was given after warm-up."""
+    """Every judged score of a run, and whether it was given after warm-up."""
 
     def __init__(self) -> None:
         self._probabilities, self._weights = array("d"), array("d")
         self._labels, self._warm = bytearray(), bytearray()
-        self._warm_from: int | None = None  # the model's version
+        self._lessons = self._yeses = self._noes = 0  # counted until it is warm
+        self._withdrawn: Counter[tuple[float, bool, bool]] = Counter()
+
+    def note_lessons(self, lessons: Iterable[tuple[float, float]]) -> None:
+        """The yeses and the events of each."""
+        for yeses, events in lessons:
+            if self._is_warm(self._lessons):
+                return
+            self._lessons += 1
+            self._yeses += (yeses > 0) - (yeses < 0)
+            self._noes += (events > yeses) - (events < yeses)
 
     def add(
         self,
@@ -181,19 +192,27 @@ class Recorder:
         self._probabilities.extend(probabilities)
         self._labels.extend(labels)
         self._weights.extend(weights)
-        if self._warm_from is None and WARM_UP <= self._labels.count(True) <= len(self._labels) - WARM_UP:
-            learned = np.array(self._labels, np.bool_)
-            self._warm_from = 1 + max(int(np.flatnonzero(learned == it)[WARM_UP - 1]) for it in (True, False))
-        start = self._warm_from
-        self._warm.extend([start is not None and version >= start for version in versions])
+        self._warm.extend(map(self._is_warm, versions))
+
+    def withdraw(self, judged: Iterable[tuple[float, bool, int]]) -> None:
+        """Scores whose labels were corrected: the probability, the wrong label and the version of each."""
+        self._withdrawn.update((said, label, self._is_warm(version)) for said, label, version in judged)
 
     def predictions(self, *, after_warm_up: bool = False) -> Predictions | None:
         probabilities, weights = np.array(self._probabilities), np.array(self._weights)
-        chosen = weights > 0
+        chosen, withdrawn = weights > 0, self._withdrawn.copy()
+        for at in np.flatnonzero(np.isin(probabilities, [said for said, _, _ in withdrawn])).tolist():
+            key = self._probabilities[at], bool(self._labels[at]), bool(self._warm[at])
+            if withdrawn[key]:
+                withdrawn[key] -= 1
+                chosen[at] = False
         if after_warm_up:
             chosen &= np.array(self._warm, np.bool_)
         labels = np.array(self._labels, np.bool_)
         return Predictions(probabilities[chosen], labels[chosen], weights[chosen]) if chosen.any() else None
+
+    def _is_warm(self, version: int) -> bool:
+        return min(self._yeses, self._noes) >= WARM_UP and version >= self._lessons
 
 
 def _spread(count: int, most: int) -> NDArray[np.intp]:

@@ -67,6 +67,12 @@ class Monitor:
             self._commits[bisect_left(COMMIT_BUCKET_SECONDS, commit_seconds)] += 1
             self._commit_seconds += commit_seconds
 
+    def withdraw(self, judged: Sequence[tuple[float, bool, int]]) -> None:
+        """Scores whose labels were corrected: the probability and the wrong label of each."""
+        with self._lock:
+            for probability, label, _ in judged:
+                self._quality.withdraw(probability, label)
+
     def note_rejects(self, examples: Mapping[str, Reject]) -> None:
         with self._lock:
             self._reject_examples.update(examples)
@@ -88,7 +94,7 @@ class Monitor:
                 commit_seconds=self._commit_seconds,
             )
 
-    def log_line(self, status: Status) -> str:
+    def log_line(self, status: Status, maturing: int = 0) -> str:
         """The totals, the rate since the last line, the lag and the recent log loss."""
         now, view = time.monotonic(), self.view()
         events = view.counts["events"]
@@ -106,6 +112,8 @@ class Monitor:
             )
         else:
             parts.append("no labels yet")
+        if maturing:
+            parts.append(f"{maturing:,} cases still maturing")
         if status.problem:
             parts.append(status.problem)
         return ", ".join(parts)

@@ -58,6 +58,15 @@ class Quality:
             span.time = time
             start = end
 
+    def withdraw(self, probability: float, label: bool) -> None:
+        """A label was corrected. If its score has left the recent ones, a like one goes in its place."""
+        if any(block.withdraw(probability, label) for block in reversed(self._blocks)):
+            for span in reversed(self._spans):
+                if span.positives if label else span.labels - span.positives:
+                    span.labels, span.positives = span.labels - 1, span.positives - label
+                    span.loss -= constant_loss(label, 1, probability)
+                    return
+
     def recent(self) -> Summary | None:
         """Over about the last 10,000 labels."""
         return _summary(list(self._blocks))

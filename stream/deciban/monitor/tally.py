@@ -44,6 +44,19 @@ class Tally(Struct):
         self._add_to_bins(no, False)
         return loss
 
+    def withdraw(self, probability: float, label: bool) -> bool:
+        """Take back a prediction, if one like it is here."""
+        index = bisect_left(UPPER_EDGES, probability := _clipped(probability))
+        yeses = self.bin_positives[index]
+        if not (yeses if label else self.bin_labels[index] - yeses):
+            return False
+        self.labels, self.positives = self.labels - 1, self.positives - label
+        self.loss -= constant_loss(label, 1, probability)
+        self.bin_labels[index] -= 1
+        self.bin_positives[index] -= label
+        self.bin_probabilities[index] -= probability
+        return True
+
     def merge(self, other: "Tally") -> None:
         self.labels += other.labels
         self.positives += other.positives

@@ -12,6 +12,7 @@ cdef class BatchScorer:
     cdef readonly Results results
     cdef ModelRunner _runner
     cdef Cases _cases
+    cdef bint _stops
     cdef dict _partitions
     cdef object _rules, _resume, _give_way, _histories
 
@@ -20,6 +21,7 @@ cdef class BatchScorer:
     cpdef wait(self, Partition partition, double seconds, double until)
     @cython.locals(partition=Partition)
     cpdef finish(self)
+    cdef void _end_batch_of_labels(self, Partition partition)
     cdef void _rescore(self)
     cdef str _take(self, Partition partition, record, Event event)
     cdef void _evict(self, Room room)

@@ -43,16 +43,16 @@ class Rules:
 class BatchScorer:
     """Made for one batch, by one who holds the state's lock."""
 
-    def __init__(self, rules: Rules, state: State, results: Results) -> None:
+    def __init__(self, rules: Rules, state: State, results: Results, stops: bool) -> None:
         self.results = results
-        self._rules = rules
+        self._rules, self._stops = rules, stops
         self._resume = rules.resume
         self._give_way = state.lock.give_way
         self._histories = histories = state.histories if rules.config.fields.entities else None
         self._partitions = state.partitions
         self._runner = runner = ModelRunner(state.learner, results, state.stored)
         self._cases = Cases(
-            rules.reader, rules.rejecter, rules.policy, rules.publisher, runner, histories, results
+            rules.reader, rules.rejecter, rules.policy, rules.publisher, runner, histories, results, stops
         )
 
     def process(self, records: list[Record]) -> None:
@@ -72,7 +72,7 @@ class BatchScorer:
                 partition.count_record()
                 if partition.room.load() > 1.0:
                     self._evict(partition.room)
-                self._cases.end_due(partition)
+                self._cases.teacher.end_due(partition)
                 if self._histories is not None:
                     self._rescore()
             if results.traces:
@@ -96,15 +96,18 @@ class BatchScorer:
             partition.watermark.wait(step, least)
             partition.follow_watermark(before)
         partition.endings = 0
-        self._cases.end_due(partition)
+        self._end_batch_of_labels(partition)
+        self._cases.teacher.end_due(partition)
 
     def finish(self) -> None:
-        """No record will ever follow: end all that is due, and learn the lessons that wait."""
+        """No record will ever follow: end all that is due, and the cases that need wait no longer."""
         for partition in self._partitions.values():
+            self._end_batch_of_labels(partition)
+            self._cases.teacher.end_due(partition)
             while partition.endings:
                 partition.endings = 0
-                self._cases.end_due(partition)
-            self._cases.end_all(partition)
+                self._cases.teacher.end_due(partition)
+            self._cases.teacher.end_all(partition)
 
     def preview(self, event: Event) -> Score:
         """An event's score, with nothing changed. Its time is taken as the furthest partition would."""
@@ -124,12 +127,13 @@ class BatchScorer:
         results, watermark, resume = self.results, partition.watermark, self._resume
         if resume is None:
             fate = self._cases.take(partition, record, event, None)
-        elif resume.passes_over(event.id, None if watermark.is_wild(event.start) else record.time):
+        elif resume.passes_over(event, None if watermark.is_wild(event.start) else record.time):
             results.passed_over += 1
             fate = fates.PASSED_OVER
             if event.start < resume.start:
                 return fate
         else:
+            resume.prepare(partition)
             fate = self._cases.take(partition, record, event, resume.counted(event, watermark.now))
         time = self._cases.witnessed(event, fate)
         before, claimed = watermark.now, event.time if time == NEVER else time
@@ -145,11 +149,21 @@ class BatchScorer:
                 results.jumps.append((partition.number, before, watermark.now))
         return fate
 
+    def _end_batch_of_labels(self, partition: Partition) -> None:
+        deliveries = partition.turns.deliveries
+        partition.touched = partition.touched or deliveries.crowd > 0.0 or deliveries.has_news
+        deliveries.note_event(NEVER, partition.turns.clock(NEVER))
+
     def _rescore(self) -> None:
         histories = self._histories
         if histories is not None and histories.has_flagged():
             rescore(
-                list(self._partitions.values()), histories, self._runner, self._rules.publisher, self.results
+                list(self._partitions.values()),
+                histories,
+                self._runner,
+                self._rules.publisher,
+                self.results,
+                self._stops,
             )
 
     def _evict(self, room: Room) -> None:

@@ -7,9 +7,12 @@ from deciban.scoring.publisher cimport Publisher
 from deciban.scoring.results cimport Results
 from deciban.scoring.runner cimport ModelRunner
 from deciban.scoring.state.partition cimport Partition
+from deciban.scoring.teacher cimport Teacher
 
 @cython.final
 cdef class Cases:
+    cdef Teacher teacher
+    cdef bint _stops
     cdef EventReader _reader
     cdef Publisher _publisher
     cdef ModelRunner _runner
@@ -19,17 +22,17 @@ cdef class Cases:
 
     cdef str take(self, Partition partition, record, Event event, counted)
     cdef double witnessed(self, Event event, str fate)
-    cdef void end_due(self, Partition partition)
-    cdef void end_all(self, Partition partition)
     @cython.locals(inputs=dict, time=double)
     cdef void _score(self, Partition partition, bytes key, Event event, dict features, early, counted)
     cdef void _revise(self, Partition partition, str case_id, case, Event event, dict features, counted)
-    cdef str _take_label(self, Partition partition, str case_id, case, Event event, label)
-    cdef void _label(self, Partition partition, str case_id, case, label, list headers)
+    cdef str _take_label(self, Partition partition, str case_id, case, Event event, label, counted)
+    cdef str _take_late_label(self, Partition partition, str case_id, ending, Event event, label)
+    cdef double _own_time(self, Partition partition, Event event, double start, double standing)
+    cdef bint _replaces(self, Partition partition, str case_id, case, label, double time)
+    cdef bint _corrects(self, label, double time, standing, double standing_time)
+    cdef void _label(self, Partition partition, str case_id, case, label, double time, list headers, counted)
     cdef str _take_new_label(self, Partition partition, record, str case_id, early, Event event, label, counted)
-    cdef void _end(self, Partition partition, str case_id, entry)
-    cdef void _note_label(self, Partition partition, visit, previous, label)
+    cdef void _note_decision(self, Partition partition, case, score)
     cdef void _count(self, Partition partition, score, dict features)
-    cdef void _leave_out(self, label)
 
-cdef _as_case(score, Prediction prediction, dict features, double start, label, visit, list headers)
+cdef _as_case(score, Prediction prediction, dict features, double start, visit, list headers)

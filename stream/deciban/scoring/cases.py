@@ -3,13 +3,15 @@
     an id that is      an event              a label                   its deadline
     new                open                  waits for its event       -
     a waiting label    open, then labelled   repeated or corrected     rejected
-    open               revised               labelled                  expired, so closed
-    labelled           passed over           repeated or corrected     learned, so closed
+    open               revised               labelled                  expired, so kept
+    labelled           passed over           repeated or corrected     kept
+    kept               passed over           repeated or corrected     closed
     closed             passed over           repeated or late          forgotten
 
-A labelled case is one whose lesson waits. Where it need not, the case is learned and closed at once.
+A labelled case stays open until it can be judged fairly. Where it need not, it is kept at once.
 """
 
+import math
 from typing import Any
 
 import msgspec
@@ -18,26 +20,28 @@ from deciban.events.event import NEVER, Event, EventReader
 from deciban.events.features import check_count
 from deciban.events.labels import VOID, Label
 from deciban.events.limits import MAX_RECORD_BYTES
-from deciban.events.rejects import CAUSES, Reject, Rejected, Rejecter
+from deciban.events.rejects import CAUSES, Rejected, Rejecter
 from deciban.histories import Visit
 from deciban.model.bounds import probability
 from deciban.model.prediction import Prediction
 from deciban.scoring import fates
-from deciban.scoring.policy import LabelPolicy
+from deciban.scoring.policy import LabelPolicy, late_label
 from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.records import Score
 from deciban.scoring.results import WATCH_EVERY, Results
 from deciban.scoring.resume import Counted
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
-from deciban.scoring.state.closed import DROPPED, EXPIRED_AS_NO, NO, VOIDED, YES
-from deciban.scoring.state.entries import Case, EarlyLabel, Entry, pack
+from deciban.scoring.state.closed import DROPPED, ENDINGS, EXPIRED_AS_NO, STOPPED, is_repeated
+from deciban.scoring.state.entries import Case, EarlyLabel, pack
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.shapes import is_label_shape, note_label_shape
+from deciban.scoring.teacher import Teacher
 from deciban_connectors.contract import Headers, Record
 
-_ENDINGS: dict[Label | None, int] = {False: NO, True: YES, VOID: VOIDED}
-_LABELS_OF_CASES = (fates.JOINED, fates.REPEATED, fates.PASSED_OVER)
+_SAME_TIME = 1e-3  # seconds
+MOST_STOPPED_BLINDLY = 1000  # cases of a partition
+_LABELS_OF_CASES = (fates.JOINED, fates.CORRECTED, fates.REPEATED, fates.PASSED_OVER)
 
 
 class Cases:
@@ -52,7 +56,10 @@ class Cases:
         runner: ModelRunner,
         histories: SharedHistories | None,
         results: Results,
+        stops: bool,
     ) -> None:
+        self.teacher = Teacher(policy, publisher, runner, histories, results)
+        self._stops = stops  # whether a decision can stop an outcome
         self._reader = reader
         self._rejecter = rejecter
         self._policy = policy
@@ -79,49 +86,18 @@ class Cases:
                 self._revise(partition, case_id, entry, event, features, counted)
                 return fates.REVISED
             self._score(partition, case_id.encode(), event, features, entry, counted)
-            partition.holdback.pass_overdue()
             return fates.SCORED
         if ending is not None:
-            return self._repeat(label, ending)
+            return self._take_late_label(partition, case_id, ending, event, label)
         if isinstance(entry, Case):
-            return self._take_label(partition, case_id, entry, event, label)
+            return self._take_label(partition, case_id, entry, event, label, counted)
         return self._take_new_label(partition, record, case_id, entry, event, label, counted)
 
     def witnessed(self, event: Event, fate: str) -> float:
         """The time that a record bears witness to. A stray label has none, nor has its arrival."""
         if event.label is None or fate == fates.SCORED:
             return event.start
-        # What is learned must not depend on labels that are later replaced, not even through the time.
-        return event.time if fate in _LABELS_OF_CASES and not self._policy.corrections else NEVER
-
-    def end_due(self, partition: Partition) -> None:
-        """End the entries whose time has come: as many as one transaction can hold."""
-        watermark = partition.watermark
-        while partition.endings < partition.burst:
-            case_id = partition.holdback.pop_released()
-            if case_id is not None:
-                entry = partition.cases.entry(case_id)
-            else:
-                case_id = partition.cases.pop_due(watermark.now)
-                if case_id is None:
-                    break
-                entry = partition.cases.entry(case_id)
-                if self._policy.runs_on(partition, entry):
-                    partition.cases.reschedule(case_id, entry.start + watermark.window)
-                    continue
-            partition.endings += 1
-            self._end(partition, case_id, entry)
-        if watermark.is_set():
-            partition.closed.expire(watermark)
-
-    def end_all(self, partition: Partition) -> None:
-        """No record will ever follow."""
-        for _, _, case_id in sorted(partition.cases.timers()):
-            entry = partition.cases.entry(case_id)
-            # Where silence means no, the yeses must not be learned without the noes of their time.
-            unbiased = entry.label is not None and not self._policy.silence_is_no
-            if unbiased or isinstance(entry, EarlyLabel):
-                self._end(partition, case_id, entry)
+        return event.time if fate in _LABELS_OF_CASES else NEVER
 
     def _score(
         self,
@@ -134,8 +110,10 @@ class Cases:
     ) -> None:
         """An event that is new, with or without its own label."""
         results, case_id, label, time = self._results, event.id, event.label, event.start
-        now = partition.watermark.corrected(time)
+        now, teacher = partition.watermark.corrected(time), self.teacher
         inputs, visit, update = features, None, None
+        if counted is None:
+            teacher.note_event(partition, time)
         if self._histories is not None and counted is not None:
             inputs, visit = self._histories.histories.shown(features) | counted.features, counted.visit
         elif self._histories is not None:
@@ -151,36 +129,54 @@ class Cases:
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
         if counted is not None and counted.label is not None:  # that label is about to be replayed too
-            self._note_label(partition, visit, counted.label, VOID)
+            teacher.tell_histories(partition, visit, counted.label, VOID)
         if early is not None and case_id is not None:
             partition.remove(case_id)
             results.ended_waits += 1
-        if label is not None:
-            self._note_label(partition, visit, None, label)
+        case = (
+            _as_case(score, prediction, inputs, time, visit, event.headers) if case_id is not None else None
+        )
+        if case is not None:
+            case.weight = 1.0 if event.weight is None else event.weight
+            case.labelled_at = NEVER if label is None or now != time else event.time
         if isinstance(label, bool):
             score.kind, score.label, score.revised_probability = "outcome", label, score.probability
 
-        if label is not None and (case_id is None or not self._policy.defers_own_label(partition, time)):
+        is_open = False
+        if label is not None and (case_id is None or not self._policy.opens_own_label(partition, time)):
             if isinstance(label, bool):
                 score.revised_probability = self._runner.learn_now(prediction, event, inputs)
             else:
                 results.void_labels += 1
                 results.note_ending(fates.VOIDED, case_id)
-            if case_id is not None:
-                partition.close(case_id, _ENDINGS[label], now)
+            if case_id is not None and case is not None:
+                case.label, case.judged = label, isinstance(label, bool)
+                case.yeses, case.events = case.weight * (label is True), case.weight * case.judged
+                partition.close(case_id, ENDINGS[label], now, case)
         elif case_id is not None and early is None and not partition.admits(case_id):
-            self._leave_out(label)
+            results.leave_out(label)
             results.note_ending(fates.UNSAMPLED, case_id)
-        elif case_id is not None:
-            case = _as_case(score, prediction, inputs, time, label, visit, event.headers)
-            if counted is not None:
-                case.inputs = counted.inputs or b""
-            case.weight = 1.0 if event.weight is None else event.weight
+        elif case_id is not None and case is not None:
+            is_open = True
             case.settles = self._policy.settles(event.due, max(now, partition.watermark.now))
+            self._note_decision(partition, case, score)
+            if counted is None:
+                presumed = self._policy.presumes_no(partition, case)
+                partition.turns.open(case_id, case, partition.turns.clock(time), presumed)
+            else:
+                counted.reopen(case)
             partition.add(case_id, case)
+        if label is not None:
+            teacher.tell_histories(partition, visit, None, label)
+        if is_open and case_id is not None and case is not None and label is not None:
+            case.label = label
+            teacher.take_label(partition, case_id, case, None, time, counted)
+            if isinstance(label, bool):
+                score.revised_probability = self._runner.predict(inputs).probability
         self._publisher.publish(results, partition.number, key, score, event.headers)
-        if early is not None and case_id is not None and label is None:
-            self._label(partition, case_id, case, early.label, None)
+        if early is not None and case_id is not None and case is not None and label is None:
+            case.labelled_at = early.labelled_at
+            self._label(partition, case_id, case, early.label, time, None, counted)
 
     def _revise(
         self,
@@ -208,59 +204,119 @@ class Cases:
         score = self._publisher.new_score(case_id, written_time, prediction, _merged_copies(case, event))
         mark_revision(score, case)
         headers = event.headers or case.headers
-        revised = _as_case(score, prediction, merged, case.start, None, visit, headers)
-        if counted is not None:
-            revised.inputs = case.inputs
+        revised = _as_case(score, prediction, merged, case.start, visit, headers)
         revised.weight = case.weight if event.weight is None else event.weight
         settles = self._policy.settles(event.due, max(now, partition.watermark.now))
         revised.settles = case.settles if settles is None else settles
-        if revised.settles == case.settles:
-            partition.update(case_id, revised)
+        revised.stopped, revised.stands_for = case.stopped, case.stands_for
+        self._note_decision(partition, revised, score)
+        if counted is None:
+            self.teacher.revise(partition, case_id, case, revised)
         else:
-            partition.remove(case_id)
-            partition.add(case_id, revised)
+            counted.reopen(revised)
+            partition.replace(case_id, case, revised)
         self._results.revisions += 1
         if self._results.traces:
             self._results.scored = score, merged
         self._publisher.publish(self._results, partition.number, case_id.encode(), score, headers)
 
-    def _take_label(self, partition: Partition, case_id: str, case: Case, event: Event, label: Label) -> str:
+    def _take_label(
+        self,
+        partition: Partition,
+        case_id: str,
+        case: Case,
+        event: Event,
+        label: Label,
+        counted: Counted | None,
+    ) -> str:
         """A label for a case that is open or labelled."""
-        if case.label == label or (case.label is not None and not self._policy.corrections):
-            return self._repeat(label, _ENDINGS[case.label])
-        foregone = label is False and case.label is None and self._policy.silence_is_no
-        if not foregone and self._policy.is_late(partition, case_id, case, event.time):
-            raise _late()
+        time = self._own_time(partition, event, case.start, case.labelled_at)
+        if not self._replaces(partition, case_id, case, label, time):
+            return fates.REPEATED
+        if self._policy.is_late(partition, case_id, case, label, event.time):
+            raise late_label()
         if not event.from_labels:
             note_label_shape(partition.label_shapes, event, case, self._reader)
         if event.weight is not None:
             case.weight = event.weight
-        self._label(partition, case_id, case, label, event.headers)
-        return fates.JOINED
+        case.labelled_at = self._policy.time_of(time, case.labelled_at)
+        fate = fates.JOINED if case.label is None else fates.CORRECTED
+        self._label(partition, case_id, case, label, event.time, event.headers, counted)
+        return fate
+
+    def _take_late_label(
+        self, partition: Partition, case_id: str, ending: int, event: Event, label: Label
+    ) -> str:
+        """A label for an id that has closed."""
+        case, was_silent = partition.closed.case(case_id), ending in (DROPPED, EXPIRED_AS_NO, STOPPED)
+        if (case is None or ending == STOPPED) and is_repeated(label, ending):
+            self._results.repeated_labels += 1
+            return fates.REPEATED
+        if case is None or ending == DROPPED:
+            raise late_label() if was_silent or self._policy.corrections else _contradiction()
+        time = self._own_time(partition, event, case.start, case.labelled_at)
+        # Silence is no label, so the first yes corrects it whatever the policy.
+        is_first = was_silent and label is not False and case.labelled_at == NEVER
+        if not is_first and not self._replaces(partition, case_id, case, label, time):
+            return fates.REPEATED
+        if event.weight is not None:
+            case.weight = event.weight
+        case.labelled_at = self._policy.time_of(time, case.labelled_at)
+        self._label(partition, case_id, case, label, event.time, event.headers, None)
+        return fates.CORRECTED
+
+    def _own_time(self, partition: Partition, event: Event, start: float, standing: float) -> float:
+        """A label's own time, if it has one that can be believed. `start` is its event's."""
+        watermark = partition.watermark
+        if watermark.is_wild(event.time) and not start <= event.time <= watermark.now:
+            return NEVER
+        # A row that comes again with another label has only its event's time, and beats only its like.
+        is_row = event.time == start != NEVER and not event.from_labels and standing < start + _SAME_TIME
+        return NEVER if is_row and self._reader.features(event, False) is not None else event.time
+
+    def _replaces(self, partition: Partition, case_id: str, case: Case, label: Label, time: float) -> bool:
+        """Whether a label comes to stand. One that repeats the standing label renews its time."""
+        if case.label is None or self._corrects(label, time, case.label, case.labelled_at):
+            return True
+        if label == case.label and time > case.labelled_at:
+            case.labelled_at = time
+            partition.rewrite(case_id, case)
+        return False
+
+    def _corrects(self, label: Label, time: float, standing: Label, standing_time: float) -> bool:
+        """If it does not, it is counted as a repeat."""
+        if label != standing and not self._policy.corrections:
+            raise _contradiction()
+        corrects = label != standing and self._policy.replaces(label, time, standing, standing_time)
+        self._results.repeated_labels += not corrects
+        return corrects
 
     def _label(
-        self, partition: Partition, case_id: str, case: Case, label: Label, headers: Headers | None
+        self,
+        partition: Partition,
+        case_id: str,
+        case: Case,
+        label: Label,
+        time: float,
+        headers: Headers | None,
+        counted: Counted | None,
     ) -> None:
         results, previous = self._results, case.label
         kind = "outcome" if previous is None else "correction"
-        score = self._publisher.last_score(kind, case_id, case, self._runner.learner.labels)
+        score = self._publisher.last_score(kind, case_id, case, self._runner.learner.version)
         score.label = _as_published(label)
         if previous is None:
             results.joined_labels += 1
         else:
             score.previous_label = _as_published(previous)
             results.corrections += 1
-        self._note_label(partition, case.visit, previous, label)
+        self.teacher.tell_histories(partition, case.visit, previous, label)
 
         case.label = label
-        timer = partition.cases.timer(case_id)
-        if self._policy.defers(partition, case) and (label != VOID or self._policy.corrections):
-            partition.update(case_id, case)
-        elif case.settles is None and isinstance(label, bool) and partition.holdback.must_wait(timer, label):
-            partition.update(case_id, case)
-            partition.holdback.hold(timer)
+        if case_id in partition.cases.packed:
+            self.teacher.take_label(partition, case_id, case, previous, time, counted)
         else:
-            self._end(partition, case_id, case)
+            self.teacher.correct(partition, case_id, case, previous, time)
         if label != VOID or previous is not None:
             score.revised_probability = self._runner.predict(case.features).probability
             self._publisher.publish(
@@ -283,76 +339,35 @@ class Cases:
             event.from_labels or (partition.label_shapes and is_label_shape(partition.label_shapes, event))
         ):
             features = self._reader.features(event, False)
-        fate = fates.EARLY
-        if early is not None and (early.label == label or not self._policy.corrections):
-            self._repeat(label, _ENDINGS[early.label])
+        fate, time = fates.EARLY, self._own_time(partition, event, math.inf, NEVER)
+        if early is not None and not self._corrects(label, time, early.label, early.labelled_at):
             fate = fates.REPEATED_EARLY
+            if label != early.label:
+                event.label = None  # the event takes the label that stands
         if features is not None:
             self._score(partition, case_id.encode(), event, features, early, counted)
             fate = fates.SCORED
         elif early is not None:
-            partition.cases.update(case_id, EarlyLabel(early.start, label, early.reject))
+            if event.label is not None:
+                early.label, early.labelled_at = label, self._policy.time_of(time, early.labelled_at)
+                partition.cases.update(case_id, early)
         elif partition.admits(case_id):
             reject = None
             if partition.sample.always_had(case_id):
                 unmatched = Rejected("unmatched_label", CAUSES["unmatched_label"])
                 reject = msgspec.json.encode(self._rejecter.reject(record, event.fields, unmatched))
             self._results.early_labels += 1
-            partition.add(case_id, EarlyLabel(event.time, label, reject))
+            partition.add(case_id, EarlyLabel(event.time, label, reject, time))
         else:
-            self._leave_out(label)
+            self._results.leave_out(label)
             fate = fates.UNSAMPLED
         return fate
 
-    def _repeat(self, label: Label, ending: int) -> str:
-        """A label for an id that has one already, or has expired."""
-        if ending == _ENDINGS[label] or (ending == EXPIRED_AS_NO and label is False):
-            self._results.repeated_labels += 1
-            return fates.REPEATED
-        if ending in (DROPPED, EXPIRED_AS_NO) or self._policy.corrections:
-            raise _late()
-        message = ", which stands; with labels.corrections the later one would"
-        raise Rejected("contradicting_label", CAUSES["contradicting_label"] + message)
-
-    def _end(self, partition: Partition, case_id: str, entry: Entry) -> None:
-        results = self._results
-        partition.remove(case_id)
-        if isinstance(entry, EarlyLabel):
-            if entry.reject is None:
-                self._leave_out(entry.label)
-                results.note_ending(fates.UNSAMPLED, case_id)
-            else:
-                reject = msgspec.json.decode(entry.reject, type=Reject)
-                results.reject(partition.number, case_id.encode(), reject, None)
-                results.note_ending(fates.REJECTED, case_id, reject)
-            return
-        ending = DROPPED if entry.label is None else _ENDINGS[entry.label]
-        if isinstance(entry.label, bool):
-            self._runner.learn_case(case_id, entry, entry.label)
-        elif entry.label is not None:
-            results.void_labels += 1
-            results.note_ending(fates.VOIDED, case_id)
-        else:
-            results.expired += 1
-            if self._policy.silence_is_no:
-                ending = EXPIRED_AS_NO
-                score = self._publisher.last_score("expired", case_id, entry, self._runner.learner.labels)
-                score.label = False
-                self._publisher.publish(results, partition.number, case_id.encode(), score, entry.headers)
-                self._note_label(partition, entry.visit, None, False)
-                self._runner.learn_case(case_id, entry, False)
-            else:
-                results.note_ending(fates.EXPIRED, case_id)
-        partition.close(case_id, ending, NEVER)
-
-    def _note_label(
-        self, partition: Partition, visit: Visit | None, previous: Label | None, label: Label
-    ) -> None:
-        """A label acts on its entities' histories at once, however long its lesson waits."""
-        self._results.yeses += label is True
-        self._results.noes += label is False
-        if self._histories is not None and visit is not None:
-            self._histories.note_label(partition.number, partition.watermark.now, visit, previous, label)
+    def _note_decision(self, partition: Partition, case: Case, score: Score) -> None:
+        # An empty model that stops every event would never learn otherwise.
+        is_stuck = score.model_version == 0 and partition.cases.serial >= MOST_STOPPED_BLINDLY
+        if self._stops and (score.decision or score.let_through) and not is_stuck:
+            self._publisher.decisions.note(case, score)
 
     def _count(self, partition: Partition, score: Score, features: dict[str, Any]) -> None:
         results = self._results
@@ -361,12 +376,6 @@ class Cases:
             results.decisions[score.decision] += 1
         if partition.scored % WATCH_EVERY == 0:
             results.watched.append((features, score.probability))
-
-    def _leave_out(self, label: Label | None) -> None:
-        """A record whose id is not in the sample."""
-        self._results.unsampled_events += label is None
-        self._results.unsampled_labels += label is not None
-        self._results.unsampled_yeses += label is True
 
 
 def mark_revision(score: Score, case: Case) -> None:
@@ -380,7 +389,6 @@ def _as_case(
     prediction: Prediction,
     features: dict[str, Any],
     start: float,
-    label: Label | None,
     visit: Visit | None,
     headers: Headers | None,
 ) -> Case:
@@ -389,7 +397,7 @@ def _as_case(
     case = Case(
         start, features, prediction.inputs(), time, score.log_odds, score.prior, score.revision, reasons
     )
-    case.label, case.model_version, case.visit, case.headers = label, score.model_version, visit, headers
+    case.model_version, case.visit, case.headers = score.model_version, visit, headers
     if score.copied is not None:
         case.copied = msgspec.json.encode(score.copied)
     return case
@@ -406,5 +414,8 @@ def _merged_copies(case: Case, event: Event) -> dict[str, Any] | None:
     return {name: earlier.get(name) if value is None else value for name, value in event.copied.items()}
 
 
-def _late() -> Rejected:
-    return Rejected("late_label", CAUSES["late_label"] + ": labels.window may be too short")
+def _contradiction() -> Rejected:
+    return Rejected(
+        "contradicting_label",
+        CAUSES["contradicting_label"] + ", which stands, since labels.corrections is false",
+    )

@@ -12,10 +12,11 @@ from deciban_connectors.contract import Record
 SCORED, REVISED, RESENT = "scored", "revised", "resent"
 # Of a label. One that is early has no case yet.
 JOINED, REPEATED, EARLY, REPEATED_EARLY = "joined", "repeated", "early", "repeated_early"
+CORRECTED = "corrected"
 # Of a record from before a daemon's start.
 PASSED_OVER = "passed_over"
 # Of a case. One that expires as a no is learned.
-LEARNED, VOIDED, EXPIRED = "learned", "voided", "expired"
+LEARNED, VOIDED, EXPIRED, STOPPED = "learned", "voided", "expired", "stopped"
 # Of a record, or of what had been kept for it.
 REJECTED, UNSAMPLED = "rejected", "unsampled"
 

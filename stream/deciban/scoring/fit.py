@@ -89,25 +89,32 @@ def conform_model(learner: Learner, config: Config) -> bool:
 
 
 def conform_cases(partitions: Iterable[Partition], config: Config) -> bool:
-    """Take ignored fields out of the open cases, whose lessons would bring them back. True if any had one."""
+    """Take ignored fields out of the cases, whose lessons would bring them back. True if any had one."""
     ignored, changed = Ignored(config.fields), False
     marks = [name.encode() for name in ignored.names]  # looking for these is quicker than unpacking
     for partition in partitions:
-        cases = partition.cases
-        oldest = (
-            case for case in map(cases.entry, islice(cases.packed, _CASES_CHECKED)) if isinstance(case, Case)
-        )
-        values = (item for case in oldest for item in case.features.items())
+        cases, closed = partition.cases, partition.closed
+        oldest = [
+            *map(cases.entry, islice(cases.packed, _CASES_CHECKED)),
+            *map(closed.case, islice(closed.cases, _CASES_CHECKED)),
+        ]
+        values = (item for case in oldest if isinstance(case, Case) for item in case.features.items())
         _refuse_plain(values, config, "the stored state", _BY_WAY_OF_IGNORE)
-        marked = {id: None for mark in marks for id, packed in cases.packed.items() if mark in packed}
+        marked = {
+            id: None
+            for mark in marks
+            for held in (cases.packed, closed.cases)
+            for id, packed in held.items()
+            if mark in packed
+        }
         for case_id in marked:
-            case = cases.entry(case_id)
+            case = cases.get(case_id) or closed.case(case_id)
             if isinstance(case, Case) and len(kept := ignored.without(case.features)) < len(case.features):
                 gone, case.features = case.features.keys() - kept.keys(), kept
                 case.reasons = [
                     it for it in case.reasons if gone.isdisjoint(it[0] if isinstance(it[0], list) else it[:1])
                 ]
-                partition.update(case_id, case)
+                partition.rewrite(case_id, case)
                 changed = True
     return changed
 

@@ -16,19 +16,34 @@ class Lesson(Struct, array_like=True, gc=False):
     id: str | None
     time: float  # of its event; minus infinity if it has none
     features: dict[str, Any]
-    label: bool
-    weight: float
+    yeses: float  # by weight; below 0, it takes back an earlier lesson
+    events: float
     inputs: bytes | None  # the model's inputs at scoring, for a label that came later
+    whole: bool  # whether it is all that its case has to teach
 
 
 _LessonV1 = tuple[dict[str, Any], bool, bytes | None]
+_LessonV2 = tuple[str | None, float, dict[str, Any], bool, float, bytes | None]
 
 
-def _lift_v1(old: list[_LessonV1]) -> list[Lesson]:
-    return [Lesson(None, float("-inf"), features, label, 1.0, inputs) for features, label, inputs in old]
+def _lift_v1(old: list[_LessonV1]) -> list[_LessonV2]:
+    return [(None, float("-inf"), features, label, 1.0, inputs) for features, label, inputs in old]
 
 
-FORMAT = Format("changelog of lessons", b"LESN", list[Lesson], Migration(list[_LessonV1], _lift_v1))
+def _lift_v2(old: list[_LessonV2]) -> list[Lesson]:
+    return [
+        Lesson(id, time, x, weight * label, weight, inputs, True)
+        for id, time, x, label, weight, inputs in old
+    ]
+
+
+FORMAT = Format(
+    "changelog of lessons",
+    b"LESN",
+    list[Lesson],
+    Migration(list[_LessonV1], _lift_v1),
+    Migration(list[_LessonV2], _lift_v2),
+)
 
 
 def pack_lesson(lesson: Lesson, packed: bytearray) -> None:
@@ -41,4 +56,4 @@ def seal_lessons(packed: bytearray, count: int) -> bytes:
 
 
 def learn(learner: Learner, lesson: Lesson) -> None:
-    learner.learn(lesson.features, lesson.label, lesson.weight, lesson.inputs)
+    learner.teach(lesson.features, lesson.yeses, lesson.events, lesson.inputs, lesson.whole)

@@ -7,8 +7,8 @@ from deciban.scoring.results cimport Results
 @cython.final
 cdef class Publisher:
     cdef Py_ssize_t _reasons
-    cdef bint _worded
-    cdef list _decisions
+    cdef bint _worded, _decides
+    cdef readonly object decisions
     cdef frozenset _kinds
     cdef str _name
     cdef object _derivations
@@ -16,7 +16,6 @@ cdef class Publisher:
 
     cpdef new_score(self, str case_id, time, Prediction prediction, dict copied)
     cpdef last_score(self, str kind, str case_id, case, model_version)
-    cpdef str decision(self, double said)
     cpdef publish(self, Results results, partition, bytes key, score, list headers)
     cdef bytes _as_json(self, score)
     cdef void _complete(self, score, dict inputs, dict copied)

@@ -13,6 +13,7 @@ from deciban.histories import sentence
 from deciban.model import bounds
 from deciban.model.prediction import Prediction
 from deciban.model.reasons import Reason
+from deciban.scoring.decisions import Decisions
 from deciban.scoring.records import Score, WordedReason
 from deciban.scoring.results import Results
 from deciban.scoring.state.entries import ENTRY, Case
@@ -30,7 +31,8 @@ class Publisher:
         self._reasons = output.reasons
         self._worded = bool(fields.entities or fields.times or fields.due)
         self._derivations = derivations_of(fields)
-        self._decisions = sorted(output.decisions.items(), key=lambda decision: -decision[1])
+        self.decisions = Decisions(config)
+        self._decides = bool(output.decisions)
         self._kinds = frozenset(output.kinds)
         self._name = output.name
 
@@ -47,7 +49,7 @@ class Publisher:
             log_odds,
             prediction.prior,
             0,
-            prediction.labels,
+            prediction.version,
             reasons,
         )
         self._complete(score, prediction.features, copied)
@@ -62,12 +64,6 @@ class Publisher:
         )
         self._complete(score, case.features, copied_fields(case))
         return score
-
-    def decision(self, said: float) -> str | None:
-        for name, least in self._decisions:
-            if said >= least:
-                return name
-        return None
 
     def publish(
         self, results: Results, partition: int, key: bytes | None, score: Score, headers: Headers | None
@@ -86,8 +82,8 @@ class Publisher:
         return bytes(self._buffer)
 
     def _complete(self, score: Score, inputs: dict[str, Any], copied: dict[str, Any] | None) -> None:
-        if self._decisions:
-            score.decision = self.decision(score.probability)
+        if self._decides:
+            score.decision, score.let_through = self.decisions.of(score.probability, score.id)
         if self._worded and score.reasons:
             parse = self._derivations.among(inputs)
             score.reasons = [_in_words(reason, parse) for reason in score.reasons]

@@ -20,6 +20,7 @@ class Score(Struct, omit_defaults=True, gc=False):
     previous_label: bool | UnsetType | None = UNSET
     revised_probability: float | None = None
     decision: str | UnsetType | None = UNSET
+    let_through: str | None = None  # the decision that it was spared
     copied: dict[str, Any] | None = None
     name: str | None = None
 

@@ -10,7 +10,6 @@ from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.results import Results
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
-from deciban.scoring.state.entries import Case
 from deciban.scoring.state.partition import Partition
 
 MOST_RESCORED = (
@@ -27,19 +26,21 @@ def rescore(
     runner: ModelRunner,
     publisher: Publisher,
     results: Results,
+    stops: bool,
 ) -> None:
     """Act on the yeses that the histories have taken since the last call."""
     entities = histories.take_flagged()
     for partition in partitions:
         for case_id in _sharing(partition, entities, len(partitions)):
-            case = partition.cases.entry(case_id)
-            assert isinstance(case, Case)
+            case = partition.cases.case(case_id)
             prediction = runner.predict(histories.refreshed(case))
             before = (case.rescored or (0, case.log_odds))[1]
-            if _matters(before, prediction.log_odds, publisher):
+            if _matters(before, prediction.log_odds, case_id, publisher):
                 score = publisher.new_score(case_id, case.written_time, prediction, copied_fields(case))
                 mark_revision(score, case)
                 case.rescored = score.revision, score.log_odds
+                if stops:
+                    publisher.decisions.note(case, score)
                 partition.update(case_id, case)
                 results.rescores += 1
                 publisher.publish(results, partition.number, case_id.encode(), score, case.headers)
@@ -54,7 +55,7 @@ def _sharing(partition: Partition, entities: Iterable[int], partition_count: int
     return sorted(ids, key=partition.cases.timer)
 
 
-def _matters(before: float, after: float, publisher: Publisher) -> bool:
+def _matters(before: float, after: float, case_id: str, publisher: Publisher) -> bool:
     was, now = probability(before), probability(after)
     large = abs(after - before) >= math.log(LEAST_ODDS_RATIO) and abs(now - was) >= LEAST_DIFFERENCE
-    return large or publisher.decision(was) != publisher.decision(now)
+    return large or publisher.decisions.of(was, case_id) != publisher.decisions.of(now, case_id)

@@ -3,6 +3,7 @@ cimport cython
 @cython.final
 cdef class Results:
     cdef readonly list fates, outputs, rejected, watched, probabilities, versions, answers, weights, jumps
+    cdef readonly list taught, withdrawn
     cdef readonly bint publishes, traces
     cdef public tuple scored
     cdef readonly bytearray lessons
@@ -11,6 +12,8 @@ cdef class Results:
     cdef readonly Py_ssize_t events, scores, revisions, resent_events, labels, joined_labels, early_labels
     cdef readonly Py_ssize_t repeated_labels, void_labels, corrections, expired, passed_over, wild_times
     cdef readonly Py_ssize_t time_jumps, unsampled_events, unsampled_labels, unsampled_yeses, evicted_cases
-    cdef readonly Py_ssize_t ended_waits, yeses, noes
+    cdef readonly Py_ssize_t ended_waits, yeses, noes, stopped, lesson_count
 
     cdef void note_ending(self, str what, str case_id, reject=*)
+    cdef void note_learned(self, str case_id)
+    cdef void leave_out(self, label)

@@ -3,8 +3,9 @@
 from collections import Counter, deque
 from typing import Any
 
+from deciban.events.labels import Label
 from deciban.events.rejects import Reject
-from deciban.scoring.fates import Fate
+from deciban.scoring.fates import LEARNED, Fate
 from deciban.scoring.records import Score
 from deciban_connectors.contract import Headers, Output
 
@@ -16,15 +17,16 @@ COUNTERS = {
     "scores": "events scored for the first time",
     "revisions": "scores revised with more evidence",
     "rescores": "scores revised after a yes on one of their entities",
-    "labels": "labels learned from this worker's own input",
+    "labels": "cases of this worker that closed as a yes or a no, and so were learned and judged",
     "joined_labels": "labels that found their event's case",
     "early_labels": "labels that came before their event, and waited",
-    "repeated_labels": "labels for an id that already had that label, not learned again",
+    "repeated_labels": "labels for an id that already had that label or a later one, not learned",
     "void_labels": "cases closed by a label in labels.void, with nothing learned",
     "corrections": "labels that replaced an earlier one",
     "resent_events": "events for a closed id, not scored again",
     "passed_over": "records from before input.start, or that the initial model had seen",
     "expired": "cases that had no label within the window",
+    "stopped": "cases that taught nothing, since their decision stopped the outcome",
     "wild_times": "records whose time was over a window from their partition's watermark",
     "time_jumps": "moves of a watermark to a time that had seemed wild",
     "unsampled_events": "events scored but not kept, past max_open",
@@ -48,19 +50,24 @@ class Results:
         self.decisions: Counter[str] = Counter()  # of first scores
         self.watched: list[tuple[dict[str, Any], float]] = []  # a sample of features and probabilities
         self.lessons = bytearray()  # packed end to end, and only if state is stored
+        self.lesson_count = 0
+        self.taught: list[tuple[float, float]] = []  # if it traces: the yeses and events of each lesson
 
-        # For each lesson: the probability that had been published, and the model's version then.
+        # For each judged score: the probability that had been published, and the model's version then.
         self.probabilities: list[float] = []
         self.versions: list[int] = []
         self.answers: list[bool] = []
         self.weights: list[float] = []
+        self.withdrawn: list[
+            tuple[float, bool, int]
+        ] = []  # judged before: the probability, label and version
 
         self.wild_time: tuple[float, float] | None = None  # the latest, and the watermark beside it
         self.jumps: list[tuple[int, float, float]] = []  # partition, from, to
 
         self.events = self.scores = self.revisions = self.rescores = self.resent_events = 0
         self.labels = self.joined_labels = self.early_labels = self.repeated_labels = 0
-        self.void_labels = self.corrections = self.expired = 0
+        self.void_labels = self.corrections = self.expired = self.stopped = 0
         self.passed_over = self.wild_times = self.time_jumps = 0
         self.unsampled_events = self.unsampled_labels = self.unsampled_yeses = self.evicted_cases = 0
         self.ended_waits = 0  # early labels whose event came
@@ -72,6 +79,16 @@ class Results:
     def note_ending(self, what: str, case_id: str | None, reject: Reject | None = None) -> None:
         if self.traces:
             self.fates.append(Fate(what, case_id, reject))
+
+    def note_learned(self, case_id: str | None) -> None:
+        self.labels += 1
+        self.note_ending(LEARNED, case_id)
+
+    def leave_out(self, label: Label | None) -> None:
+        """A record whose id is not in the sample."""
+        self.unsampled_events += label is None
+        self.unsampled_labels += label is not None
+        self.unsampled_yeses += label is True
 
     def reject(self, partition: int, key: bytes | None, reject: Reject, headers: Headers | None) -> None:
         self.rejected.append((partition, key, reject, headers))

@@ -8,7 +8,7 @@ rest. All other records of the history are passed over.
 import math
 from datetime import UTC, datetime, timedelta
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any
 
 import msgspec
@@ -23,8 +23,11 @@ from deciban.histories import Visit
 from deciban.model_file import ReplayPoint
 from deciban.names import MADE_UP_ID
 from deciban.scoring.fit import Ignored
+from deciban.scoring.policy import late_label
+from deciban.scoring.state.closed import is_repeated
 from deciban.scoring.state.entries import ENTRY, Case, pack
 from deciban.scoring.state.partition import Partition
+from deciban.scoring.state.turns import TurnsState
 
 _DIGEST_BYTES = 8
 
@@ -36,6 +39,21 @@ class Counted(Struct, array_like=True, gc=False):
     inputs: bytes | None = None  # None: only its label had come
     visit: Visit | None = None
     label: Label | None = None  # what the histories have been told
+    # As in `Case`. Format 1 has none of these, since no open case had taught anything.
+    since: float | None = None
+    presumed: bool = False
+    turn: int | None = None
+    in_batch: bool = False
+    yeses: float = 0.0
+    events: float = 0.0
+    stopped: bool = False
+    stands_for: float = 1.0
+
+    def reopen(self, case: Case) -> None:
+        case.inputs = self.inputs or b""
+        case.since, case.presumed, case.turn = self.since, self.presumed, self.turn
+        case.yeses, case.events = self.yeses, self.events
+        case.stopped, case.stands_for = self.stopped, self.stands_for
 
 
 class Resume:
@@ -45,9 +63,19 @@ class Resume:
         self.start = start
         self._point = point = point or ReplayPoint(start, NEVER)
         self._ignored = Ignored(fields)
-        self._settled = {
+        digests = [
             point.settled[at : at + _DIGEST_BYTES] for at in range(0, len(point.settled), _DIGEST_BYTES)
-        }
+        ]
+        self._settled = dict(zip_longest(digests, point.endings))
+
+    def prepare(self, partition: Partition) -> None:
+        """A partition that has had no record starts with the delays that the history showed."""
+        if self._point.turns is not None and not partition.turns.timed and not partition.cases.serial:
+            try:
+                partition.turns.restore(msgspec.msgpack.decode(self._point.turns, type=TurnsState))
+            except NONSENSE as error:
+                raise damaged("model", error) from None
+            partition.turns.counted_from = 0
 
     def counted(self, event: Event, now: float) -> Counted | None:
         """For a record of the history, what was saved of its case. `now` is its partition's watermark."""
@@ -63,13 +91,18 @@ class Resume:
         counted.features = self._ignored.without(counted.features)
         return counted
 
-    def passes_over(self, event_id: str | None, time: float | None) -> bool:
-        point = self._point
+    def passes_over(self, event: Event, time: float | None) -> bool:
+        """Raises Rejected for a new label of a case that the history closed, since its event is not kept."""
+        point, event_id = self._point, event.id
         if time is not None and time < self.start:
             return True
         if event_id is None or not (point.open or self._settled):
             return time is not None and point.known_before is not None and time <= point.end
         key = _digest(event_id)
+        ending = self._settled.get(key)
+        is_news = ending is not None and event.label is not None and not is_repeated(event.label, ending)
+        if is_news and time is not None and time > point.end:
+            raise late_label()
         is_known = time is not None and point.known_before is not None and time < point.known_before
         return key in self._settled or (is_known and key not in point.open)
 
@@ -84,7 +117,7 @@ def replay_point(partition: Partition, fields: Fields) -> ReplayPoint | None:
         entry, counted = partition.cases.entry(case_id), Counted()
         if isinstance(entry, Case):
             given = {name: it for name, it in entry.features.items() if derivations.is_of_history(name)}
-            counted = Counted(given, entry.inputs, entry.visit, entry.label)
+            counted = Counted(given, *[getattr(entry, name) for name in Counted.__struct_fields__[1:]])
             if entry.start != NEVER and partition.is_plausible(entry):
                 start = min(start, entry.start)
         saved[_digest(case_id)] = pack(counted)
@@ -96,6 +129,8 @@ def replay_point(partition: Partition, fields: Fields) -> ReplayPoint | None:
         settled,
         saved,
         min(math.nextafter(end, math.inf), _ids_known_from(partition)),
+        endings=bytes(partition.closed.endings.values()),
+        turns=pack(partition.turns.state(whole=True)),
     )
 
 

@@ -15,5 +15,9 @@ cdef class ModelRunner:
 
     cpdef Prediction predict(self, dict features)
     cdef double learn_now(self, Prediction prediction, Event event, dict features)
-    cdef void learn_case(self, str case_id, case, bint label)
-    cdef void _note(self, str case_id, double log_odds, model_version, bint label, weight)
+    cdef void teach(self, str case_id, case, double yeses, double events, bint whole)
+    cdef void hold(self, str case_id, case)
+    cdef void _give(self, str case_id, case, double yeses, double events, bint whole)
+    cdef void judge(self, double log_odds, model_version, bint label, weight)
+    cdef void misjudged(self, case, bint label)
+    cdef void _note(self, str case_id, double time, dict features, double yeses, double events, bytes inputs, bint whole)

@@ -1,4 +1,4 @@
-"""The model's side of a batch: it predicts, learns, and notes each lesson."""
+"""The model's side of a batch: it predicts, learns, and notes each lesson and each judged score."""
 
 from typing import Any
 
@@ -8,8 +8,7 @@ from deciban.events.rejects import Rejected
 from deciban.model import bounds
 from deciban.model.learner import Learner
 from deciban.model.prediction import Prediction
-from deciban.scoring.fates import LEARNED
-from deciban.scoring.lessons import Lesson, learn, pack_lesson
+from deciban.scoring.lessons import Lesson, pack_lesson
 from deciban.scoring.results import Results
 from deciban.scoring.state.entries import ENTRY, Case
 
@@ -32,28 +31,56 @@ class ModelRunner:
     def learn_now(self, prediction: Prediction, event: Event, features: dict[str, Any]) -> float:
         """Learn from an event that came with its label, and return its revised probability."""
         label, weight = event.label is True, 1.0 if event.weight is None else event.weight
-        self._note(event.id, prediction.log_odds, prediction.labels, label, weight)
-        if self._stored:
-            pack_lesson(Lesson(event.id, event.start, features, label, weight, None), self._results.lessons)
+        self.judge(prediction.log_odds, prediction.version, label, weight)
+        self._results.note_learned(event.id)
+        if weight:
+            self._note(event.id, event.start, features, weight * label, weight, None, True)
         return bounds.probability(self.learner.learn_and_rescore(prediction, label, weight))
 
-    def learn_case(self, case_id: str, case: Case, label: bool) -> None:
-        lesson = Lesson(case_id, case.start, case.features, label, case.weight, case.inputs)
-        self._note(case_id, case.log_odds, case.model_version, label, case.weight)
-        if self._stored:
-            pack_lesson(lesson, self._results.lessons)
+    def teach(self, case_id: str, case: Case, yeses: float, events: float, whole: bool) -> None:
+        """Bring what a case has taught to these amounts."""
+        more_yeses, more_events = yeses - case.yeses, events - case.events
+        if not (more_yeses or more_events):
+            return
+        case.yeses, case.events = yeses, events
+        self._give(case_id, case, more_yeses, more_events, whole)
+
+    def hold(self, case_id: str, case: Case) -> None:
+        """A stopped case has no outcome to teach, but its like must not slip under the threshold."""
+        if case.model_version not in (0, self.learner.version):
+            self._give(case_id, case, 0.0, 0.0, False)
+
+    def _give(self, case_id: str, case: Case, yeses: float, events: float, whole: bool) -> None:
+        self._note(case_id, case.start, case.features, yeses, events, case.inputs, whole)
         try:
-            learn(self.learner, lesson)
+            self.learner.teach(case.features, yeses, events, case.inputs, whole)
         except NONSENSE as error:  # its features were scored once, so they have changed since
             raise damaged(ENTRY, error) from None
 
-    def _note(
-        self, case_id: str | None, log_odds: float, model_version: int, label: bool, weight: float
-    ) -> None:
+    def judge(self, log_odds: float, model_version: int, label: bool, weight: float) -> None:
         results = self._results
-        results.labels += 1
-        results.note_ending(LEARNED, case_id)
         results.probabilities.append(bounds.probability(log_odds))
         results.versions.append(model_version)
         results.answers.append(label)
         results.weights.append(weight)
+
+    def misjudged(self, case: Case, label: bool) -> None:
+        """Take back a judgement, which this label had made."""
+        self._results.withdrawn.append((bounds.probability(case.log_odds), label, case.model_version))
+
+    def _note(
+        self,
+        case_id: str | None,
+        time: float,
+        features: dict[str, Any],
+        yeses: float,
+        events: float,
+        inputs: bytes | None,
+        whole: bool,
+    ) -> None:
+        results = self._results
+        results.lesson_count += 1
+        if results.traces and (yeses or events):
+            results.taught.append((yeses, events))
+        if self._stored:
+            pack_lesson(Lesson(case_id, time, features, yeses, events, inputs, whole), results.lessons)

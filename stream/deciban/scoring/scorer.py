@@ -127,10 +127,13 @@ class Scorer:
         )
 
     @contextmanager
-    def batch(self, results: Results) -> Iterator[BatchScorer]:
-        """The one way for records to change the state. All that comes of them is put in `results`."""
+    def batch(self, results: Results, *, stops: bool = True) -> Iterator[BatchScorer]:
+        """The one way for records to change the state. All that comes of them is put in `results`.
+
+        Without `stops` they are past, so no decision can stop an outcome.
+        """
         with self.state.lock:
-            yield BatchScorer(self._rules, self.state, results)
+            yield BatchScorer(self._rules, self.state, results, stops)
 
     def peek(self, value: bytes) -> Score:
         """The score of an event in JSON, with nothing changed. Raises Rejected."""

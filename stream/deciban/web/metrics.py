@@ -60,7 +60,7 @@ def _of_state(state: State) -> Iterator[Metric]:
     learner = state.learner
     for name, value in state.gauges().items():
         yield _gauge(name, GAUGES[name], value)
-    yield _gauge("model_version", "labels that the model has learned", learner.labels)
+    yield _gauge("model_version", "lessons that the model has learned", learner.version)
     yield _gauge("model_values", "values that the model holds", learner.size)
     yield CounterMetricFamily("deciban_model_evictions", "values evicted past max_values", learner.evictions)
 

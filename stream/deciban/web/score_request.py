@@ -30,6 +30,7 @@ class Answer(Struct, omit_defaults=True):
     model_version: int
     reasons: list[Any]
     decision: str | UnsetType | None = UNSET
+    let_through: str | None = None
     copied: dict[str, Any] | None = None
     name: str | None = None
 

@@ -2,18 +2,20 @@ cimport cython
 from libc cimport math
 
 cdef double CORRECTION_RATE, SQUARES_FORGOTTEN, FULL_PACE, RARE, DOUBT, RECENT_KEPT, BEYOND_CHANCE
+cdef double LAG_HORIZON, STEADY_LAG, MOMENTUM
 
 @cython.final
 cdef class BaseRate:
-    cdef public double smoothing, fading, expected, yes, no, rate, per_yes, per_no, log_odds, pace, caution
+    cdef public double smoothing, fading, expected, yes, no, rate, per_yes, per_no, log_odds, pace, caution, lag, step
     cdef public long long labels
 
-    cdef void count(self, bint label, double weight) noexcept
+    cdef void count(self, double yes, double no) noexcept
     cdef double relative(self, double weight) noexcept
     cpdef double kept(self, long long stamp) noexcept
     cpdef double recency(self, long long stamp) noexcept
     cpdef double recent_labels(self) noexcept
     cpdef void derive(self) noexcept
+    cdef void note_lag(self, double lag) noexcept
     cdef void heed_rarity(self) noexcept
 
 @cython.final
@@ -27,6 +29,6 @@ cdef class Cell:
     cdef double faded_correction(self, BaseRate base) noexcept
     cpdef void fade(self, BaseRate base) noexcept
     cpdef bint differs(self, BaseRate base) noexcept
-    cdef void count(self, BaseRate base, bint label, double weight) noexcept
-    cdef void learn(self, BaseRate base, bint label, double weight, double error) noexcept
+    cdef void count(self, BaseRate base, double yes, double no) noexcept
+    cdef void learn(self, BaseRate base, double yes, double no, double error) noexcept
     cdef void take_from(self, Cell other, double part) noexcept

@@ -9,6 +9,9 @@ FULL_PACE = 0.05  # the variance of a label, below which labels tell so little t
 RARE = 10.0  # labels for each of the rarer kind, from which its first few in a cell are doubted
 DOUBT = 0.25  # of the smoothing, for each label more than that
 BEYOND_CHANCE = 9.0  # three deviations, squared
+LAG_HORIZON = 1000.0  # lessons
+STEADY_LAG = 33.0  # lessons at full pace, past which corrections slow down by the root of the lag
+MOMENTUM = 4.0  # times its full step, for a correction that has grown to a nat in spite of that
 RECENT_KEPT = 0.9995  # per label: "lately" is the last 2,000 or so
 
 
@@ -16,10 +19,11 @@ class BaseRate:
     """How often the label is yes: the odds before any evidence."""
 
     def __init__(self, smoothing: float, half_life: float | None) -> None:
-        self.labels = 0
+        self.labels = 0  # lessons: the clock by which everything fades
         self.yes = 0.0
         self.no = 0.0
         self.expected = 0.5  # the rate before any label
+        self.lag = 0.0  # lessons between a score and its own, in the mean
         self.caution = 0.0  # more smoothing, for a value that has hardly met the rarer label
         self.configure(smoothing, half_life)
 
@@ -28,11 +32,11 @@ class BaseRate:
         self.fading = math.log(2.0) / half_life if half_life else 0.0  # per label
         self.derive()
 
-    def count(self, label: bool, weight: float) -> None:
+    def count(self, yes: float, no: float) -> None:
         self.labels += 1
         kept = self.kept(self.labels - 1)
-        self.yes = self.yes * kept + (weight if label else 0.0)
-        self.no = self.no * kept + (0.0 if label else weight)
+        self.yes = self.yes * kept + yes
+        self.no = self.no * kept + no
         self.derive()
 
     def relative(self, weight: float) -> float:
@@ -55,13 +59,18 @@ class BaseRate:
     def derive(self) -> None:
         # The class that is expected to be rarer gets a quarter of the smoothing, the other in proportion.
         unseen = self.smoothing / 4.0 / min(self.expected, 1.0 - self.expected)
-        yes = self.yes + unseen * self.expected
-        no = self.no + unseen * (1.0 - self.expected)
+        yes = max(self.yes, 0.0) + unseen * self.expected
+        no = max(self.no, 0.0) + unseen * (1.0 - self.expected)
         self.rate = yes / (yes + no)
         self.per_yes = (yes + no) / yes  # 1 / rate
         self.per_no = (yes + no) / no  # 1 / (1 - rate), exact also where the rate rounds to 1
         self.log_odds = math.log(yes / no)
         self.pace = min(1.0, 1.0 / (self.per_yes * self.per_no * FULL_PACE))
+        self.step = 1.0 / math.sqrt(1.0 + self.lag * self.pace / STEADY_LAG)
+
+    def note_lag(self, lag: float) -> None:
+        """The lesson's own lag would not do, since one class may be the slower."""
+        self.lag += (lag - self.lag) / min(self.labels + 1.0, LAG_HORIZON)
 
     def heed_rarity(self) -> None:
         """Where a label is rare, its first few in a cell are mostly chance."""
@@ -69,7 +78,10 @@ class BaseRate:
 
 
 class Cell:
-    """What is remembered about one value: its two counts, and a small learned correction."""
+    """What is remembered about one value: its two counts, and a small learned correction.
+
+    A count is below 0 while a lesson that takes from it is ahead of the one that gives. It then reads as 0.
+    """
 
     __slots__ = ("correction", "level", "no", "squares", "stamp", "yes")
 
@@ -84,17 +96,16 @@ class Cell:
     def evidence(self, base: BaseRate) -> float:
         """ln(P(value | yes) / P(value | no)), drawn toward 0 by the smoothing."""
         kept, smoothing = base.kept(self.stamp), base.smoothing
+        yes, no = max(self.yes, 0.0) * kept, max(self.no, 0.0) * kept
         if base.caution:
-            met = 1.0 + 0.5 * kept * (self.yes if base.rate < 0.5 else self.no)
+            met = 1.0 + 0.5 * (yes if base.rate < 0.5 else no)
             smoothing += smoothing * base.caution / (met * met)
-        return math.log(
-            (self.yes * kept * base.per_yes + smoothing) / (self.no * kept * base.per_no + smoothing)
-        )
+        return math.log((yes * base.per_yes + smoothing) / (no * base.per_no + smoothing))
 
     def agreement(self, base: BaseRate) -> float:
         """ln(agreed / disagreed), for a cell that counts agreement as yes."""
-        kept = base.kept(self.stamp)
-        return math.log((self.yes * kept + base.smoothing / 2.0) / (self.no * kept + base.smoothing / 2.0))
+        kept, smoothing = base.kept(self.stamp), base.smoothing / 2.0
+        return math.log((max(self.yes, 0.0) * kept + smoothing) / (max(self.no, 0.0) * kept + smoothing))
 
     def faded_correction(self, base: BaseRate) -> float:
         return self.correction * base.kept(self.stamp)
@@ -110,26 +121,25 @@ class Cell:
 
     def differs(self, base: BaseRate) -> bool:
         """Whether its share of yeses is further from the base rate than chance would put it."""
-        events = self.yes + self.no
+        events = max(self.yes, 0.0) + max(self.no, 0.0)
         excess = max(0.0, abs(self.yes - events * base.rate) - 0.5)
         return excess * excess * base.kept(self.stamp) > BEYOND_CHANCE * (
             events / base.per_yes / base.per_no + 0.1
         )
 
-    def count(self, base: BaseRate, label: bool, weight: float) -> None:
+    def count(self, base: BaseRate, yes: float, no: float) -> None:
         self.fade(base)
-        if label:
-            self.yes += weight
-        else:
-            self.no += weight
+        self.yes += yes
+        self.no += no
 
-    def learn(self, base: BaseRate, label: bool, weight: float, error: float) -> None:
-        self.count(base, label, weight)
+    def learn(self, base: BaseRate, yes: float, no: float, error: float) -> None:
+        self.count(base, yes, no)
         self.squares *= 1.0 - SQUARES_FORGOTTEN * base.pace
         if error:
-            error *= weight
             self.squares += error * error
-            self.correction += CORRECTION_RATE * error / math.sqrt(self.squares + 1.0)
+            # Small moves are noise that is gone before a late label tells of it. A large one is a change.
+            step = base.step + (1.0 - base.step) * MOMENTUM * min(abs(self.correction), 1.0)
+            self.correction += step * CORRECTION_RATE * error / math.sqrt(self.squares + 1.0)
 
     def take_from(self, other: "Cell", part: float) -> None:
         """Move a part of another cell's counts here. Both have just faded."""

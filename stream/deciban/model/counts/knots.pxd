@@ -36,7 +36,7 @@ cdef class Knots:
     @cython.locals(lower=Knot, upper=Knot)
     cdef void weigh(self, double value, BaseRate base, Place place) noexcept
     @cython.locals(lower=Knot, upper=Knot, added=bint)
-    cdef void learn(self, double value, Place place, BaseRate base, bint label, double weight, double error, double surprise) noexcept
+    cdef void learn(self, double value, Place place, BaseRate base, double yes, double no, double error, double surprise) noexcept
     cdef Knot _add(self, double value, Place place, Knot gap, BaseRate base)
     cdef void _inherit(self, Knot heir, Knot donor, double traffic, BaseRate base) noexcept
     cdef void _move(self, Knot donor, Knot heir, double part, BaseRate base) noexcept

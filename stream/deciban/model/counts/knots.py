@@ -98,8 +98,8 @@ class Knots:
         value: float,
         place: Place,
         base: BaseRate,
-        label: bool,
-        weight: float,
+        yes: float,
+        no: float,
         error: float,
         surprise: float,
     ) -> None:
@@ -116,11 +116,12 @@ class Knots:
             else:
                 gap.passing += 1.0
                 gap.demand += demand
-        lower.cell.learn(base, label, weight * (1.0 - fraction), error)
-        lower.traffic += 1.0 - fraction
+        rest = 1.0 - fraction
+        lower.cell.learn(base, rest * yes, rest * no, rest * error)
+        lower.traffic += rest
         if fraction:
             upper = self.knots[place.index + 1]
-            upper.cell.learn(base, label, weight * fraction, error)
+            upper.cell.learn(base, fraction * yes, fraction * no, fraction * error)
             upper.traffic += fraction
         if len(self.knots) > MAX_KNOTS:
             self.merge(self._least_worth(lower), base)

@@ -16,7 +16,7 @@ cdef class Pocket:
     cdef public Cell cell
 
     cdef bint holds(self, double value) noexcept
-    cdef void learn(self, BaseRate base, bint label, double weight, double error) noexcept
+    cdef void learn(self, BaseRate base, double yes, double no, double error) noexcept
     cdef bint has_failed(self) noexcept
 
 @cython.final

@@ -32,11 +32,11 @@ class Pocket:
         """Its edges lie halfway to the other label."""
         return self.low <= value <= self.high or self.below + self.low < 2.0 * value < self.high + self.above
 
-    def learn(self, base: BaseRate, label: bool, weight: float, error: float) -> None:
+    def learn(self, base: BaseRate, yes: float, no: float, error: float) -> None:
         """No share scales its weight, since the rest of the number may be noise. A mixed one moves slowly."""
-        cell = self.cell
-        cell.count(base, label, weight)
-        step = FIRST_STEP / (1.0 + min(cell.yes, cell.no) / max(weight, 1.0))
+        cell, weight = self.cell, max(abs(yes), abs(no))
+        cell.count(base, yes, no)
+        step = FIRST_STEP / (1.0 + max(0.0, min(cell.yes, cell.no)) / max(weight, 1.0))
         cell.correction += min(weight, 1.0) * max(step, LEAST_STEP) * error
 
     def has_failed(self) -> bool:

@@ -32,11 +32,11 @@ cdef class Feature:
     cpdef double presence(self, BaseRate base) noexcept
     cpdef value_at(self, Py_ssize_t level)
     cdef void note_strength(self, double contribution) noexcept
-    cdef void test_relevance(self, Reading reading, Width width, BaseRate base, double target, double predicted) noexcept
+    cdef void test_relevance(self, Reading reading, Width width, BaseRate base, double target, double exposure, double predicted) noexcept
     @cython.locals(cell=Cell)
-    cdef Py_ssize_t count(self, Reading reading, BaseRate base, bint label, double weight, double error, double surprise) except? -99
-    cdef Py_ssize_t _count_number(self, Reading reading, BaseRate base, bint label, double weight, double error, double surprise) except? -99
-    cdef Py_ssize_t tend_pockets(self, Reading reading, BaseRate base, bint label, double weight, double error) noexcept
+    cdef Py_ssize_t count(self, Reading reading, BaseRate base, double yes, double no, double error, double surprise) except? -99
+    cdef Py_ssize_t _count_number(self, Reading reading, BaseRate base, double yes, double no, double error, double surprise) except? -99
+    cdef Py_ssize_t tend_pockets(self, Reading reading, BaseRate base, double yes, double no, double error) noexcept
     cdef void _give_level(self, Cell cell, value)
     @cython.locals(cell=Cell)
     cdef Cell _cell_for(self, value)

@@ -78,17 +78,26 @@ class Feature:
         self.strength += (abs(contribution) - self.strength) / min(self.learned + 1, STRENGTH_HORIZON)
 
     def test_relevance(
-        self, reading: "Reading", width: Width, base: BaseRate, target: float, predicted: float
+        self,
+        reading: "Reading",
+        width: Width,
+        base: BaseRate,
+        target: float,
+        exposure: float,
+        predicted: float,
     ) -> None:
         """Revise its gate, from the errors of the base rate and of the whole model."""
-        base_error, base_variance = target - base.rate, base.rate * (1.0 - base.rate)
+        base_error, base_variance = (
+            target - exposure * base.rate,
+            base.rate * (1.0 - base.rate) * max(exposure, 0.0),
+        )
         pace = base.pace
         self.count_effect.observe(
             bounds.clip(reading.evidence, MAX_TESTED_EVIDENCE), base_error, base_variance, pace
         )
         if reading.standard:
-            variance = predicted * (1.0 - predicted)
-            error_without = target - predicted + variance * reading.contribution
+            variance = predicted * (1.0 - predicted) * max(exposure, 0.0)
+            error_without = target - exposure * predicted + variance * reading.contribution
             self.slope_effect.observe(reading.standard, base_error, base_variance, pace)
             self.residual_effect.observe(reading.standard, error_without, variance, pace)
         if width.prior >= 1.0:
@@ -102,56 +111,56 @@ class Feature:
         self.gate = self.relevance * width.shrinkage
 
     def count(
-        self, reading: "Reading", base: BaseRate, label: bool, weight: float, error: float, surprise: float
+        self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float, surprise: float
     ) -> int:
         """Count the value of a fresh reading. Returns by how much its size grew."""
         if reading.kind == ABSENT:
-            self.absence.learn(base, label, weight, error if reading.evidence else 0.0)
+            self.absence.learn(base, yes, no, error if reading.evidence else 0.0)
             return 0
         cells = len(self.cells)
         self.learned += 1
         self.recent = self.recent * base.recency(self.stamp) + 1.0
         self.stamp = base.labels
         if reading.kind == NUMBER:
-            return self._count_number(reading, base, label, weight, error, surprise)
+            return self._count_number(reading, base, yes, no, error, surprise)
         if reading.kind == TOKENS:
             for token in reading.value:
-                self._cell_for(token).learn(base, label, weight, error)
+                self._cell_for(token).learn(base, yes, no, error)
         elif reading.kind == SIGN:
-            self._cell_for(True).learn(base, label == (reading.number > 0.0), weight, reading.number * error)
+            agreed, disagreed = (yes, no) if reading.number > 0.0 else (no, yes)
+            self._cell_for(True).learn(base, agreed, disagreed, reading.number * error)
         else:
             cell = reading.cell if reading.cell is not None else self._cell_for(reading.value)
-            cell.learn(base, label, weight, error)
-            if cell.level < 0 and cell.yes + cell.no > RECURRED * weight:
+            cell.learn(base, yes, no, error)
+            if cell.level < 0 and cell.yes + cell.no > RECURRED * max(yes, no):
                 self._give_level(cell, reading.value)
         return len(self.cells) - cells
 
     def _count_number(
-        self, reading: "Reading", base: BaseRate, label: bool, weight: float, error: float, surprise: float
+        self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float, surprise: float
     ) -> int:
         number, knots = reading.number, len(self.knots.knots) if self.has_numbers else 0
         if not self.has_numbers:
             self.start_numbers(number)
             self.knots.locate(number, reading.place)
         if reading.pocket is None:
-            self.knots.learn(number, reading.place, base, label, weight, error, surprise)
+            self.knots.learn(number, reading.place, base, yes, no, error, surprise)
         else:  # the knots see only the traffic, or the values beside the pocket would share its labels
-            self.knots.learn(number, reading.place, base, label, 0.0, 0.0, 0.0)
+            self.knots.learn(number, reading.place, base, 0.0, 0.0, 0.0, 0.0)
         self.spread.learn(number)
         if self.learned & (CONFINE_EVERY - 1) == 0:
             self.spread.confine(self.knots)
         return len(self.knots.knots) - knots
 
-    def tend_pockets(
-        self, reading: "Reading", base: BaseRate, label: bool, weight: float, error: float
-    ) -> int:
-        """For a value that was just counted, with the whole score's error. Returns how many it gained."""
+    def tend_pockets(self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float) -> int:
+        """For a value that was just counted. Part of a lesson has no `error`. Returns how many it gained."""
         if reading.kind != NUMBER or self.knots.are_exact():
             return 0
         pockets = len(self.pockets.proven)
         if reading.pocket is not None:
-            reading.pocket.learn(base, label, weight, error)
-        self.pockets.follow(reading.number, label, error, self.knots.seen)
+            reading.pocket.learn(base, yes, no, error)
+        if error:
+            self.pockets.follow(reading.number, yes > 0.0, error, self.knots.seen)
         return len(self.pockets.proven) - pockets
 
     def _give_level(self, cell: Cell, value: Any) -> None:

@@ -10,7 +10,7 @@ from deciban.model.regression.surface cimport Spot, Surface
 
 cdef Py_ssize_t MAX_PAIRS, FIRST_TRIAL, FEATURES_PER_DRAW
 cdef double MOST_TRIALS, FEWEST_TRIALS, YOUNG, PROOF, PATIENCE, TRIAL_PRECISION, BENEFIT_RATE, HEAD_START
-cdef double CLOSE, GAP_RATE, GAP_OUTLIER, RARE_PROOF, RARE_PACE
+cdef double CLOSE, GAP_RATE, GAP_OUTLIER, RARE_PROOF, RARE_PACE, COHORT
 
 @cython.final
 cdef class Pair:
@@ -37,7 +37,7 @@ cdef class PairReading:
     cpdef void weigh(self, Pair pair, Readings readings, BaseRate base, double overlap) noexcept
     cpdef double contribute(self, double shrinkage, double corrections_share) noexcept
     @cython.locals(cell=Cell, neighbour=int)
-    cdef void count(self, BaseRate base, bint label, double weight, double error) noexcept
+    cdef void count(self, BaseRate base, double yes, double no, double error) noexcept
     cdef inline double _part(self, int neighbour) noexcept
     cdef inline Py_ssize_t _index(self, int neighbour) noexcept
 
@@ -60,11 +60,11 @@ cdef class Pairs:
     @cython.locals(pair=Pair, reading=PairReading)
     cdef void test_trials(self, Readings readings, BaseRate base, double error, double variance, double repeats)
     @cython.locals(reading=PairReading)
-    cdef void count_trials(self, BaseRate base, bint label, double weight) noexcept
+    cdef void count_trials(self, BaseRate base, double yes, double no) noexcept
     @cython.locals(pair=Pair, first=Reading, second=Reading)
     cdef void search(self, Readings readings, BaseRate base)
     @cython.locals(pair=Pair, weakest=Pair)
-    cdef void _promote(self, Pair candidate, double benefit)
+    cdef void _promote(self, Pair candidate, double benefit, double lag)
     cdef void _activate(self, Pair pair)
     @cython.locals(best=Reading, reading=Reading, _=Py_ssize_t)
     cdef Reading _draw(self, list readings)

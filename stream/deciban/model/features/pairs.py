@@ -23,6 +23,7 @@ RARE_PACE = 0.1  # which is from a base rate of 0.5% down
 PATIENCE = 1000.0  # labels
 FIRST_SHARE = 0.2
 SHARE_VARIANCE = 0.1
+COHORT = 100.0  # lessons of lag
 TRIAL_PRECISION = 3.0  # draws a candidate's share toward 0
 BENEFIT_RATE = 0.002
 HEAD_START = 2.0  # times its benefit on trial, so that a new pair has time to earn its share
@@ -117,6 +118,7 @@ class PairReading:
                 yes += part * cell.yes
                 no += part * cell.no
                 self.correction += part * cell.correction
+        yes, no = max(yes, 0.0), max(no, 0.0)
         expected = base.log_odds + overlap * (first.evidence + second.evidence)
         odds = math.exp(bounds.clip(expected, bounds.MAX_LOG_ODDS))
         self.evidence = math.log((yes + yes / odds + base.smoothing) / (no + no * odds + base.smoothing))
@@ -128,7 +130,7 @@ class PairReading:
         )
         return self.contribution
 
-    def count(self, base: BaseRate, label: bool, weight: float, error: float) -> None:
+    def count(self, base: BaseRate, yes: float, no: float, error: float) -> None:
         pair = self.pair
         if pair.gap and self.placed and self.spot.second:
             pair.gap += GAP_RATE * (min(abs(self.spot.second), GAP_OUTLIER * pair.gap) - pair.gap)
@@ -139,7 +141,7 @@ class PairReading:
                 if cell is None:
                     cell = pair.grid[self._index(neighbour)] = Cell()
                     pair.size += 1
-                cell.learn(base, label, weight * part, error)
+                cell.learn(base, part * yes, part * no, part * error)
 
     def _part(self, neighbour: int) -> float:
         down = self.down if neighbour & 2 else 1.0 - self.down
@@ -203,11 +205,11 @@ class Pairs:
             pair.score += score
             pair.information += information
 
-    def count_trials(self, base: BaseRate, label: bool, weight: float) -> None:
+    def count_trials(self, base: BaseRate, yes: float, no: float) -> None:
         """Count the event that the candidates were just tested on."""
         for index in range(len(self.trials)):
             reading = self._trial_readings[index]
-            reading.count(base, label, weight, 0.0)
+            reading.count(base, yes, no, 0.0)
 
     def search(self, readings: Readings, base: BaseRate) -> None:
         """End one trial that is decided, and start one if there is room."""
@@ -217,7 +219,7 @@ class Pairs:
         for pair in self.trials:
             if pair.benefit > proof and pair.score > 0.0 and not pair.has_parted():
                 self.trials.remove(pair)
-                self._promote(pair, pair.benefit / (labels - pair.born))
+                self._promote(pair, pair.benefit / (labels - pair.born), base.lag)
                 break
             if pair.has_parted() or labels - pair.born > patience * (
                 1.0 + max(0.0, min(PROOF, pair.benefit))
@@ -236,7 +238,7 @@ class Pairs:
                 pair.gap = _first_gap(first, second)
                 self.trials.append(pair)
 
-    def _promote(self, candidate: Pair, benefit: float) -> None:
+    def _promote(self, candidate: Pair, benefit: float, lag: float) -> None:
         if len(self.active) >= MAX_PAIRS:
             weakest = self.active[0]
             for pair in self.active:
@@ -245,6 +247,8 @@ class Pairs:
             if weakest.benefit >= benefit:
                 return
             self.drop(weakest)
+        # The lessons of a cohort share their errors, so a new share must not follow the first that come.
+        candidate.term.variance = SHARE_VARIANCE / (1.0 + lag / COHORT)
         candidate.benefit = HEAD_START * benefit
         self._activate(candidate)
 

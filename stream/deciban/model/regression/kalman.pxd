@@ -4,7 +4,7 @@ from libc cimport math
 from deciban.model cimport bounds
 
 cdef Py_ssize_t CORE
-cdef double PROCESS_NOISE, LATE_NOISE, MAX_LOG_NOISE_SCALE, OVERSHOOT, MOMENTUM_KEPT, TREND_KEPT
+cdef double PROCESS_NOISE, MAX_LOG_NOISE_SCALE, OVERSHOOT, MOMENTUM_KEPT, TREND_KEPT
 cdef double TREND_SQUARES_KEPT, LAGGING, NOISE_SCALE_RATE, STRENGTH_RATE, STRENGTH_KEPT, PROMOTION
 
 @cython.final
@@ -24,9 +24,11 @@ cdef class Filter:
 
     cpdef void admit(self, Term term)
     cpdef void release(self, Term term)
+    @cython.locals(slot=Py_ssize_t, other=Py_ssize_t)
+    cdef void confine(self, Term term, double variance) noexcept
     cdef void _place(self, Term term, Py_ssize_t slot)
     @cython.locals(term=Term)
-    cpdef void step(self, list terms, double log_odds, double error, double curvature, bint prompt, double pace) noexcept
+    cpdef void step(self, list terms, double log_odds, double error, double curvature, bint informs, bint prompt, double pace) noexcept
     @cython.locals(term=Term, gain=cython.p_double, covariance=cython.p_double, row=Py_ssize_t, i=Py_ssize_t)
     cdef double _project(self, list terms) noexcept
     @cython.locals(term=Term, gain=cython.p_double, covariance=cython.p_double, row=Py_ssize_t, i=Py_ssize_t, j=Py_ssize_t)

@@ -11,7 +11,6 @@ from deciban.model import bounds
 
 CORE = 32  # terms: a step costs the square of this
 PROCESS_NOISE = 1e-6  # variance a label, so that a share can always change
-LATE_NOISE = 2e-7  # shares that chase late labels overshoot
 MAX_LOG_NOISE_SCALE = 5.7
 OVERSHOOT = 8.0  # nats past even odds: the farthest that one mistake may move its own event
 MOMENTUM_KEPT = 0.99  # per step
@@ -64,6 +63,15 @@ class Filter:
             for other in range(CORE):
                 self.covariance[slot * CORE + other] = self.covariance[other * CORE + slot] = 0.0
 
+    def confine(self, term: Term, variance: float) -> None:
+        """Make the share of a term in the core at least this certain."""
+        slot = term.slot
+        if slot >= 0 and self.covariance[slot * (CORE + 1)] > variance:
+            scale = math.sqrt(variance / self.covariance[slot * (CORE + 1)])
+            for other in range(CORE):
+                self.covariance[slot * CORE + other] *= scale
+                self.covariance[other * CORE + slot] *= scale
+
     def _place(self, term: Term, slot: int) -> None:
         term.slot = slot
         self.span = max(self.span, slot + 1)
@@ -71,17 +79,29 @@ class Filter:
         self.covariance[slot * CORE + slot] = term.variance
 
     def step(
-        self, terms: list[Term], log_odds: float, error: float, curvature: float, prompt: bool, pace: float
+        self,
+        terms: list[Term],
+        log_odds: float,
+        error: float,
+        curvature: float,
+        informs: bool,
+        prompt: bool,
+        pace: float,
     ) -> None:
-        """Learn from one event. Only `prompt` labels tell of lag: late ones repeat an error by nature."""
+        """Learn from one lesson. Only one that adds an event `informs`, or makes the shares more certain.
+
+        Only `prompt` labels tell of lag: late ones repeat an error by nature.
+        """
         uncertainty = self._project(terms)
         damping = 1.0 / (1.0 + curvature * uncertainty)
         # The curvature vanishes in a confident mistake, so the step needs a limit of its own.
         step = bounds.clip(error * damping, (abs(log_odds) + OVERSHOOT) / (uncertainty + 1e-12))
+        if not informs:
+            curvature = 0.0
         if prompt:
             self._watch_lag(terms, error)
         self._step_core(step, math.sqrt(curvature * damping))
-        noise = pace * (PROCESS_NOISE * math.exp(self.log_noise_scale) if prompt else LATE_NOISE)
+        noise = pace * PROCESS_NOISE * (math.exp(self.log_noise_scale) if prompt else 1.0)
         for term in terms:
             if term.slot < 0:
                 gain = term.variance * term.input

@@ -1,15 +1,17 @@
 """A partition as a connector's store: its snapshots and changes, in every format that was released."""
 
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
 from deciban.scoring.state.closed import ClosedChanges
-from deciban.scoring.state.delays import DelaysState
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.room import SampleState
+from deciban.scoring.state.stops import Stops
+from deciban.scoring.state.turns import TurnsState
 from deciban.scoring.state.watermark import WatermarkState
 
 _PART_BYTES = 1 << 19
@@ -21,13 +23,13 @@ class _Changes(Struct):
 
     watermark: WatermarkState
     sample: SampleState
-    serial: int
+    serial: Annotated[int, Meta(ge=0, lt=2**62)]
     label_shapes: list[int]
     entries: dict[str, bytes | None]
     closed: ClosedChanges | None
     endings: int
-    delays: DelaysState | None = None
-    passed: int = 0
+    turns: TurnsState | None = None  # not before format 3
+    stops: Stops | None = None
 
 
 class _ChangesV1(Struct, array_like=True):
@@ -46,7 +48,14 @@ def _lift_v1(old: _ChangesV1) -> _Changes:
     return _Changes(watermark, sample, old.serial, old.label_shapes, old.entries, closed, old.expiries)
 
 
-FORMAT = Format("changelog of open cases", b"CASE", _Changes, Migration(_ChangesV1, _lift_v1))
+# Format 2 had fewer fields, and two more for a test of the labels' lags. The delays are measured anew.
+FORMAT = Format(
+    "changelog of open cases",
+    b"CASE",
+    _Changes,
+    Migration(_ChangesV1, _lift_v1),
+    Migration(_Changes, lambda old: old),
+)
 
 
 class CasesStore:
@@ -70,26 +79,24 @@ class CasesStore:
         partition.watermark.restore(changes.watermark)
         partition.sample.restore(changes.sample)
         partition.endings, partition.label_shapes = changes.endings, changes.label_shapes
-        partition.cases.serial, partition.holdback.passed = changes.serial, changes.passed
+        partition.cases.serial, partition.stops = changes.serial, changes.stops or Stops()
         partition.cases.load(changes.entries.items())
         if changes.closed is not None:
             partition.closed.load(changes.closed)
-        if changes.delays is not None:
-            partition.holdback.delays.restore(changes.delays)
+        if changes.turns is not None:
+            partition.turns.restore(changes.turns)
+        else:
+            partition.turns.counted_from, partition.turns.timed = changes.serial, partition.watermark.is_set()
         partition.indexed = False
 
     def snapshot(self) -> Iterator[bytes]:
-        part: dict[str, bytes | None] = {}
-        size = 0
-        for case_id, packed in self._partition.cases.packed.items():
-            part[case_id] = packed
-            size += len(case_id) + len(packed)
-            if size >= _PART_BYTES:
-                yield self._seal(part, None)
-                part, size = {}, 0
-        yield self._seal(part, None)
-        for closed in self._partition.closed.dump(_PART_IDS):
-            yield self._seal({}, closed)
+        closed = self._partition.closed
+        for part in _in_parts(self._partition.cases.packed):
+            yield self._seal(part, None)
+        for ids in closed.dump(_PART_IDS):
+            yield self._seal({}, ids)
+        for part in _in_parts(closed.cases) if closed.cases else ():
+            yield self._seal({}, ClosedChanges(len(closed.endings), [], b"", [], part))
 
     def take_change(self) -> bytes | None:
         """What happened to the partition since the last call, if anything did and it is stored."""
@@ -98,9 +105,11 @@ class CasesStore:
         if entries is None or not (touched or entries or partition.closed.changed):
             return None
         partition.cases.changes = {}
-        return self._seal(entries, partition.closed.take_changes())
+        return self._seal(entries, partition.closed.take_changes(), whole=False)
 
-    def _seal(self, entries: dict[str, bytes | None], closed: ClosedChanges | None) -> bytes:
+    def _seal(
+        self, entries: dict[str, bytes | None], closed: ClosedChanges | None, whole: bool = True
+    ) -> bytes:
         partition = self._partition
         changes = _Changes(
             watermark=partition.watermark.state(),
@@ -110,7 +119,20 @@ class CasesStore:
             entries=entries,
             closed=closed,
             endings=partition.endings,
-            delays=partition.holdback.delays.state(),
-            passed=partition.holdback.passed,
+            turns=partition.turns.state(whole),
+            stops=partition.stops,
         )
         return FORMAT.seal(changes)
+
+
+def _in_parts(entries: dict[str, bytes]) -> Iterator[dict[str, bytes | None]]:
+    """One at least."""
+    part: dict[str, bytes | None] = {}
+    size = 0
+    for case_id, packed in entries.items():
+        if size >= _PART_BYTES:
+            yield part
+            part, size = {}, 0
+        part[case_id] = packed
+        size += len(case_id) + len(packed)
+    yield part

@@ -1,116 +1,141 @@
-"""Whether one class's labels overtake the other's, and by how much. Delayed feedback, as measured."""
+"""How long each class's labels take, estimated from a sample in which the slow ones have not all come yet."""
 
 import math
+from bisect import bisect_left
 
+import numpy as np
 from msgspec import Struct
 
-from deciban.events.event import NEVER
+LEVELS = 64  # a distribution is kept as the ages at the middle of so many equal shares
+SAMPLE = 512  # labels of each class, which give its shares to within about 0.02
+REFIT = 16  # the estimate is made again when one part in this many of its labels is new
+MOVED = 0.4  # of the way to the new one
+CAUTION = 4.0  # labels added to each risk set, so that one slow label of the oldest cohort is not half of all
+MOST_UNSEEN = 10.0  # that a slow label stands for where two classes are compared, which doubles the noise
+FEWEST = 5  # labels of a class, with fewer of which its delays are a guess
+TOLERANCE = 1 / 3  # of the larger share: the odds in the youngest lessons are then off by 0.4 nats at most
+KOLMOGOROV = 1.95  # the distance that chance passes once in 1,000 times
+_SHARES = (np.arange(LEVELS) + 0.5) / LEVELS
 
-FEWEST_LABELS = 5.0  # of each class, before its lag is taken for known
-SIGNIFICANCE = 3.0  # standard errors between the classes' lags
-HARMLESS_LEAD = 250.0  # cases, over all partitions: a lead so short skews the counts by little
-PATIENCE = 2.0  # deviations past a class's mean lag: beyond the end of a batch, and 95% of a long tail
-SHORTEST_MEMORY = 2000.0  # cases
-_MOST_CASES = 1e15  # so that a damaged sum cannot overflow a serial number
-_LAGS = "noes in cases", "yeses in cases", "noes in seconds", "yeses in seconds"  # as stored
-
-
-class DelaysState(Struct):
-    sums: dict[str, tuple[float, float, float]]  # of each lag: count, total and squares
-    newest_serial: int
-    newest_deadline: float
-    faded_at: int
-    lopsided_until: int
+Observed = tuple[float, float, float]  # its priority in the sample, when its case's age was 0, and its delay
 
 
-class Lag:
-    """Faded sums, for the mean and deviation of one class's lag."""
+class Fitted(Struct, array_like=True):
+    """Each of these is by class: no, then yes."""
 
-    def __init__(self, count: float = 0.0, total: float = 0.0, squares: float = 0.0) -> None:
-        self.count, self.total, self.squares = count, total, squares
+    samples: list[list[Observed]]  # by priority
+    ages: list[list[float]]  # empty until the class has had a label
 
-    def add(self, value: float) -> None:
-        self.count += 1.0
-        self.total += value
-        self.squares += value * value
 
-    def halve(self) -> None:
-        if self.count >= 4.0 * FEWEST_LABELS:  # a rare class stays known
-            self.count, self.total, self.squares = self.count / 2.0, self.total / 2.0, self.squares / 2.0
-
-    def sums(self) -> tuple[float, float, float]:
-        return self.count, self.total, self.squares
-
-    def mean(self) -> float:
-        return self.total / max(self.count, 1.0)
-
-    def variance(self) -> float:
-        return max(self.squares / max(self.count, 1.0) - self.mean() * self.mean(), 0.0)
-
-    def longest(self) -> float:
-        return self.mean() + PATIENCE * math.sqrt(self.variance())
+class DelaysState(Struct, array_like=True):
+    first: float
+    fresh: list[list[Observed]]
+    fitted: Fitted | None  # None: as last stored
 
 
 class Delays:
-    """A label's lag is how far its case lies behind the newest case that has a label.
+    """No label is expected past the age `horizon`."""
 
-    It is 0 for labels that come in the order of their events, however late. It is measured in cases, which
-    works without times, and in seconds, which holds when the traffic changes.
-    """
+    def __init__(self, horizon: float, window: float) -> None:
+        self.horizon = horizon
+        self.first = math.inf  # when the first case's age was 0
+        self.level_from = horizon  # the age from which about the same share of each class has come
+        self._memory = window
+        self._fitted = Fitted([[], []], [[], []])
+        self._fresh: list[list[Observed]] = [[], []]
+        self._unstored = True
 
-    def __init__(self, partition_count: int) -> None:
-        self._harmless_lead = HARMLESS_LEAD / partition_count
-        self._no_cases, self._yes_cases, self._no_seconds, self._yes_seconds = Lag(), Lag(), Lag(), Lag()
-        self._newest_serial = self._faded_at = 0
-        self._lopsided_until = -1
-        self.newest_deadline = NEVER
-        self._derive()
+    def ages(self, label: bool) -> list[float]:
+        return self._fitted.ages[label]
 
-    def observe(self, serial: int, deadline: float, label: bool) -> None:
-        self._newest_serial = max(self._newest_serial, serial)
-        if math.isfinite(deadline):
-            self.newest_deadline = max(self.newest_deadline, deadline)
-        (self._yes_cases if label else self._no_cases).add(self._newest_serial - serial)
-        (self._yes_seconds if label else self._no_seconds).add(max(self.newest_deadline - deadline, 0.0))
-        # Memory spans a few of the longest lags, so a change in delivery shows within one batch.
-        if self._newest_serial - self._faded_at > max(SHORTEST_MEMORY, 2.0 * self._patience_cases):
-            self._faded_at = self._newest_serial
-            for lag in self._lags():
-                lag.halve()
-        self._derive()
+    def has_both(self) -> bool:
+        return min(map(len, self._fitted.samples)) >= FEWEST
 
-    def is_overdue(self, serial: int, deadline: float) -> bool:
-        """Whether a case's label should have come by now, of either class."""
-        if not self.known or self._newest_serial - serial <= self._patience_cases:
+    def observe(self, label: bool, start: float, lot: float, since: float, now: float) -> bool:
+        """Note a label that has just come. True if the estimate has moved."""
+        sample, fresh = self._fitted.samples[label], self._fresh[label]
+        priority = self._priority(start, lot)
+        if len(sample) == SAMPLE and priority <= sample[0][0]:
             return False
-        return not math.isfinite(deadline) or self.newest_deadline - deadline >= self._patience_seconds
+        fresh.append((priority, since, max(now - since, 0.0)))
+        if len(fresh) * REFIT <= len(sample):
+            return False
+        self._refit(now)
+        return True
 
-    def state(self) -> DelaysState:
-        sums = {name: lag.sums() for name, lag in zip(_LAGS, self._lags(), strict=True)}
-        return DelaysState(
-            sums, self._newest_serial, self.newest_deadline, self._faded_at, self._lopsided_until
-        )
+    def withdraw(self, label: bool, start: float, lot: float, now: float) -> bool:
+        """Forget a label that was wrong. True if the estimate has moved."""
+        priority, sample = self._priority(start, lot), self._fitted.samples[label]
+        self._fresh[label] = [each for each in self._fresh[label] if each[0] != priority]
+        place = bisect_left(sample, (priority,))
+        if place == len(sample) or sample[place][0] != priority:
+            return False
+        del sample[place]
+        self._refit(now)
+        return True
+
+    def state(self, whole: bool) -> DelaysState:
+        """If not `whole`, it is a change."""
+        fitted = self._fitted if whole or self._unstored else None
+        self._unstored &= whole
+        return DelaysState(self.first, self._fresh, fitted)
 
     def restore(self, state: DelaysState) -> None:
-        lags = [Lag(*state.sums[name]) for name in _LAGS]
-        self._no_cases, self._yes_cases, self._no_seconds, self._yes_seconds = lags
-        self._newest_serial, self.newest_deadline = state.newest_serial, state.newest_deadline
-        self._faded_at, self._lopsided_until = state.faded_at, state.lopsided_until
-        self._derive()
+        self.first, self._fitted = state.first, state.fitted or self._fitted
+        self._unstored = True  # it may come from a model file
+        noes, yeses = state.fresh
+        self._fresh = [noes, yeses]
+        if {len(self.ages(False)), len(self.ages(True))} - {0, LEVELS}:
+            raise ValueError("the delays lack levels")
+        self._compare()
 
-    def _lags(self) -> list[Lag]:
-        return [self._no_cases, self._yes_cases, self._no_seconds, self._yes_seconds]
+    def _priority(self, start: float, lot: float) -> float:
+        """Forward decay: later events are likelier to stay. It must not depend on the delay."""
+        return start / self._memory - math.log(-math.log(lot))
 
-    def _derive(self) -> None:
-        no, yes = self._no_cases, self._yes_cases
-        self._patience_cases = max(no.longest(), yes.longest())
-        self._patience_seconds = max(self._no_seconds.longest(), self._yes_seconds.longest())
-        self.known = min(no.count, yes.count) >= FEWEST_LABELS
-        if self.known:
-            spread = math.sqrt((yes.variance() + no.variance()) / 2.0)
-            error = math.sqrt(yes.variance() / yes.count + no.variance() / no.count)
-            lead = abs(yes.mean() - no.mean())
-            if lead > max(min(spread, self._harmless_lead), SIGNIFICANCE * error):
-                # The mean lags may cross with the seasons, while the lessons that wait are still one-sided.
-                self._lopsided_until = self._newest_serial + int(min(_MOST_CASES, self._patience_cases))
-        self.lopsided = self._newest_serial <= self._lopsided_until
+    def _refit(self, now: float) -> None:
+        samples = [
+            sorted(kept + new)[-SAMPLE:] for kept, new in zip(self._fitted.samples, self._fresh, strict=True)
+        ]
+        ages = [self._quantiles(sample, now, bool(samples[False])) if sample else [] for sample in samples]
+        for label, before in enumerate(self._fitted.ages):
+            if before and len(samples[label]) > 2 * REFIT:  # each jump would bring a wave of silence
+                ages[label] = [
+                    old + MOVED * (new - old) for old, new in zip(before, ages[label], strict=True)
+                ]
+        self._fitted = Fitted(samples, ages)
+        self._fresh, self._unstored = [[], []], True
+        self._compare()
+
+    def _quantiles(self, sample: list[Observed], now: float, compared: bool) -> list[float]:
+        """Lynden-Bell's estimator for right truncation, which actuaries call the chain ladder."""
+        _, since, delays = np.array(sample).T
+        limits = np.sort(np.maximum(now - since, delays))  # the longest that each could have shown
+        delays = np.sort(delays)
+        caution = CAUTION + compared * len(delays) / MOST_UNSEEN
+        at_risk = np.arange(1, len(delays) + 1) - np.searchsorted(limits, delays) + caution
+        below = np.cumprod((1.0 - 1.0 / at_risk)[::-1])[::-1]
+        shares = np.cumsum(below / (at_risk - 1.0))
+        # No case has passed `oldest`. Each doubling of that age is guessed to bring as many as the last.
+        oldest, unseen, doublings = max(now - self.first, float(delays[-1])), 0.0, 0.0
+        if 0.0 < oldest < self.horizon:
+            earlier = np.append(0.0, shares)[np.searchsorted(delays, oldest / 2.0, "right")]
+            doublings = math.log2(self.horizon / oldest)
+            unseen = float(shares[-1] - earlier) * doublings
+        wanted = _SHARES * (shares[-1] + unseen)
+        seen = delays[np.searchsorted(shares, wanted[wanted <= shares[-1]])].tolist()
+        beyond = (wanted[len(seen) :] - shares[-1]).tolist()
+        return [*seen, *(oldest * 2.0 ** (doublings * share / unseen) for share in beyond)]
+
+    def _compare(self) -> None:
+        """Find the last age at which the shares differ, by enough to matter and by more than chance."""
+        self.level_from = self.horizon
+        if not self.has_both():
+            return
+        samples, ages = self._fitted.samples, np.unique(self._fitted.ages)
+        noes, yeses = (np.searchsorted(each, ages, "right") / LEVELS for each in self._fitted.ages)
+        larger, longest = np.maximum(noes, yeses), max(delay for sample in samples for _, _, delay in sample)
+        chance = min(KOLMOGOROV * math.sqrt(sum(1.0 / len(sample) for sample in samples)), 0.5)
+        chance *= larger[ages <= longest].max(initial=0.0)  # of what was seen, and not of the guess
+        apart = np.flatnonzero(np.abs(noes - yeses) > np.maximum(TOLERANCE * larger, max(chance, 1 / LEVELS)))
+        self.level_from = float(ages[apart[-1] + 1]) if len(apart) else 0.0

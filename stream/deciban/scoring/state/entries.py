@@ -8,13 +8,14 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from deciban.events.event import NEVER
 from deciban.events.labels import Label
 from deciban.histories import Visit
 from deciban_connectors.contract import Headers
 
 
 class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
-    """An event's evidence and the score that it is judged by. With a label, only its lesson waits."""
+    """An event's evidence, the score that it is judged by, and what it has taught."""
 
     start: float  # its own time; minus infinity if it has none
     features: dict[str, Any]
@@ -32,12 +33,23 @@ class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     copied: bytes | None = None  # as JSON, which takes integers of any size
     headers: Headers | None = None
     rescored: tuple[int, float] | None = None  # the revision and log-odds published since, on another's yes
+    labelled_at: float = NEVER  # its label's own time
+    since: float | None = None  # when its age was 0: at its event, or at its due time
+    presumed: bool = False  # whether silence teaches a no before it closes
+    turn: int | None = None  # the level at which that is still to happen
+    in_batch: bool = False  # whether its yes waits for the end of a batch of labels
+    yeses: float = 0.0  # that it has taught, by weight
+    events: float = 0.0
+    stopped: bool = False  # by a decision
+    stands_for: float = 1.0  # stopped events, if it was let through
+    judged: bool = False  # whether the metrics have it
 
 
 class EarlyLabel(Struct, tag=1, array_like=True, gc=False):
     start: float
     label: Label
     reject: bytes | None  # published if no event comes; None if the event may have missed the sample
+    labelled_at: float = NEVER
 
 
 Entry = Case | EarlyLabel
@@ -47,3 +59,4 @@ ENTRY = "record of an open case"
 pack = msgspec.msgpack.Encoder().encode
 pack_into = msgspec.msgpack.Encoder().encode_into
 unpack = msgspec.msgpack.Decoder(Entry).decode
+unpack_case = msgspec.msgpack.Decoder(Case).decode

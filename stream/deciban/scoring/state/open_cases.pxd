@@ -16,6 +16,7 @@ cdef class OpenCases:
     @cython.locals(packed=bytes)
     cpdef get(self, str case_id)
     cpdef entry(self, str case_id)
+    cpdef case(self, str case_id)
     cpdef tuple timer(self, str case_id)
     cdef bint holds(self, tuple timer)
     cdef tuple add(self, str case_id, entry, double deadline)

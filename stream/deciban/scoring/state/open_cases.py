@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable
 
 from deciban.errors import NONSENSE, damaged
-from deciban.scoring.state.entries import ENTRY, Entry, pack_into, unpack
+from deciban.scoring.state.entries import ENTRY, Case, Entry, pack_into, unpack
 from deciban.scoring.state.room import Room
 
 Timer = tuple[float, int, str]  # the deadline, a serial number that settles ties, and the id
@@ -34,6 +34,12 @@ class OpenCases:
     def entry(self, case_id: str) -> Entry:
         entry = self.get(case_id)
         assert entry is not None
+        return entry
+
+    def case(self, case_id: str) -> Case:
+        entry = self.get(case_id)
+        if not isinstance(entry, Case):
+            raise damaged(ENTRY, "a label is in a case's place")
         return entry
 
     def timer(self, case_id: str) -> Timer:

@@ -1,9 +1,9 @@
 cimport cython
 
 from deciban.scoring.state.closed cimport ClosedIds
-from deciban.scoring.state.holdback cimport Holdback
 from deciban.scoring.state.open_cases cimport OpenCases
 from deciban.scoring.state.room cimport Room, Sample
+from deciban.scoring.state.turns cimport Turns
 from deciban.scoring.state.watermark cimport Watermark
 
 @cython.final
@@ -14,9 +14,9 @@ cdef class Partition:
     cdef readonly Sample sample
     cdef readonly OpenCases cases
     cdef readonly ClosedIds closed
-    cdef readonly Holdback holdback
+    cdef readonly Turns turns
+    cdef public object stops
     cdef readonly dict by_entity
-    cdef readonly bint reorders
     cdef readonly Py_ssize_t burst
     cdef public Py_ssize_t endings, scored
     cdef public double latest_event
@@ -29,8 +29,8 @@ cdef class Partition:
     cpdef add(self, str case_id, entry)
     cpdef update(self, str case_id, case)
     cpdef remove(self, str case_id)
-    cdef void close(self, str case_id, ending, double time)
+    cdef void close(self, str case_id, ending, double time, case)
     cpdef bint is_unsettled(self, entry)
     cdef double deadline(self, entry)
     cdef void follow_watermark(self, double before)
-    cdef void _index(self, tuple timer, entry)
+    cdef void _index(self, str case_id, entry)

@@ -1,15 +1,16 @@
 """All that is kept for one input partition."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from deciban.config.schema import Config
 from deciban.errors import damaged
 from deciban.events.event import NEVER
 from deciban.scoring.state.closed import ClosedIds
 from deciban.scoring.state.entries import ENTRY, Case, Entry
-from deciban.scoring.state.holdback import Holdback
-from deciban.scoring.state.open_cases import OpenCases, Timer
+from deciban.scoring.state.open_cases import OpenCases
 from deciban.scoring.state.room import Room, Sample
+from deciban.scoring.state.stops import Stops
+from deciban.scoring.state.turns import Turns
 from deciban.scoring.state.watermark import LONGEST_GAP, Watermark
 
 # After a gap in the stream a million cases may be due at once, which no transaction would hold.
@@ -29,15 +30,16 @@ class Partition:
         self.watermark = Watermark(labels.window)
         self.sample = Sample()
         self.cases = OpenCases(room, stored)
-        self.closed = ClosedIds(room)
-        self.holdback = Holdback(self.cases, partition_count)
+        self.closed = ClosedIds(room, labels.keeping, stored)
+        self.turns = Turns(self.cases, self.watermark, labels)
+        self.stops = Stops()
         self.label_shapes: list[int] = []
         # The unlabelled cases of each entity, oldest first, where cases are rescored.
         self.by_entity: dict[int, dict[str, None]] | None = {} if config.output.rescore else None
-        # In the other modes every lesson waits for its deadline, which is the order of the events already.
-        self.reorders = labels.on_expiry == "drop" and not labels.corrections
         self.burst = max(ENDINGS_AT_ONCE // partition_count, ENDINGS_A_RECORD)
-        self.endings = 0  # made lately: each record takes some off, and at `burst` the rest must wait
+        self.endings = (
+            0  # and turns, made lately: each record takes some off, and at `burst` the rest must wait
+        )
         self.touched = False  # since its last changelog entry
         self.indexed = True
         self.scored = 0
@@ -58,24 +60,46 @@ class Partition:
         return self.sample.has(case_id)
 
     def add(self, case_id: str, entry: Entry) -> None:
-        self._index(self.cases.add(case_id, entry, self.deadline(entry)), entry)
+        self.cases.add(case_id, entry, self.deadline(entry))
+        self._index(case_id, entry)
         self.closed.make_room()
 
-    def update(self, case_id: str, case: Case) -> None:
+    def update(self, case_id: str, case: Entry) -> None:
         if self.by_entity is not None:
             self._index_entities(case_id, _entities(self.cases.entry(case_id)), _entities(case))
         self.cases.update(case_id, case)
 
+    def replace(self, case_id: str, case: Case, revised: Case) -> None:
+        if revised.settles == case.settles:
+            self.update(case_id, revised)
+        else:
+            self.remove(case_id)
+            self.add(case_id, revised)
+
     def remove(self, case_id: str) -> None:
-        if self.holdback.held:
-            self.holdback.held.discard(self.cases.timer(case_id)[1])
+        self.turns.held.discard(case_id)
         if self.by_entity is not None:
             self._index_entities(case_id, _entities(self.cases.entry(case_id)), set())
         self.cases.remove(case_id)
 
-    def close(self, case_id: str, ending: int, time: float) -> None:
-        self.closed.add(case_id, ending, max(time, self.watermark.now))
+    def close(self, case_id: str, ending: int, time: float, case: Case) -> None:
+        self.closed.add(case_id, ending, max(time, self.watermark.now), case)
         self.closed.make_room()
+
+    def entries(self) -> Iterator[tuple[str, Entry]]:
+        """The open ones, and the cases that are kept."""
+        for case_id in list(self.cases.packed):
+            yield case_id, self.cases.entry(case_id)
+        for case_id in list(self.closed.cases):
+            if (case := self.closed.case(case_id)) is not None:
+                yield case_id, case
+
+    def rewrite(self, case_id: str, entry: Entry) -> None:
+        """Edit one of the `entries`."""
+        if isinstance(entry, Case) and case_id in self.closed.cases:
+            self.closed.amend(case_id, self.closed.endings[case_id], entry)
+        else:
+            self.update(case_id, entry)
 
     def is_unsettled(self, entry: Entry) -> bool:
         return isinstance(entry, Case) and entry.settles is not None and entry.settles > self.watermark.now
@@ -93,6 +117,8 @@ class Partition:
         """Deadlines are set anew when the watermark moves from a time `before` that was unset or wrong."""
         if before == self.watermark.now or 0.0 < self.watermark.now - before <= LONGEST_GAP:
             return
+        self.turns.clear(before == NEVER and self.turns.timed)
+        now = self.turns.clock(NEVER)
         for case_id in list(self.cases.packed):
             entry = self.cases.entry(case_id)
             deadline = self.deadline(entry)
@@ -100,7 +126,11 @@ class Partition:
             if past and not self.watermark.is_wild(entry.start) and not self.is_unsettled(entry):
                 deadline = entry.start + self.watermark.window  # it was not late when it came
             self.cases.reschedule(case_id, deadline)
-        self.holdback.delays.newest_deadline = self.watermark.now
+            if isinstance(entry, Case):
+                if entry.settles is None and (entry.start == NEVER or self.watermark.is_wild(entry.start)):
+                    entry.since = now
+                    self.cases.update(case_id, entry)
+                self.turns.add(case_id, entry)
 
     def evict_unsampled(self) -> dict[str, Entry]:
         evicted = {}
@@ -114,6 +144,7 @@ class Partition:
         self.room.entries += times * len(self.cases.packed)
         self.room.size += times * sum(map(len, self.cases.packed.values()))
         self.room.closed += times * len(self.closed.endings)
+        self.room.kept_size += times * sum(map(len, self.closed.cases.values()))
 
     def index(self, pace: Callable[[], None]) -> None:
         """After a restore, since only the entries are stored. `pace` is called between pieces of the work."""
@@ -122,24 +153,18 @@ class Partition:
         if not self.cases.packed.keys().isdisjoint(self.closed.endings.keys()):
             raise damaged(ENTRY, "its id is closed too")
         pace()
-        timers = self.cases.timers()
-        if self.reorders or self.by_entity is not None:
-            for done, timer in enumerate(timers):
-                if done % INDEXED_AT_ONCE == 0:
-                    pace()
-                self._index(timer, self.cases.entry(timer[2]))
+        self.closed.index()
+        for done, (_, _, case_id) in enumerate(self.cases.timers()):
+            if done % INDEXED_AT_ONCE == 0:
+                pace()
+            self._index(case_id, self.cases.entry(case_id))
         self.indexed = True
 
-    def _index(self, timer: Timer, entry: Entry) -> None:
-        if not isinstance(entry, Case):
-            return
-        if self.reorders and entry.settles is None:
-            if entry.label is None:
-                self.holdback.await_label(timer)
-            else:
-                self.holdback.hold(timer)
-        if self.by_entity is not None:
-            self._index_entities(timer[2], set(), _entities(entry))
+    def _index(self, case_id: str, entry: Entry) -> None:
+        if isinstance(entry, Case):
+            self.turns.add(case_id, entry)
+            if self.by_entity is not None:
+                self._index_entities(case_id, set(), _entities(entry))
 
     def _index_entities(self, case_id: str, before: set[int], after: set[int]) -> None:
         assert self.by_entity is not None

@@ -4,7 +4,7 @@ cdef long long _ALL
 
 @cython.final
 cdef class Room:
-    cdef public long long max_entries, max_size, entries, size, closed
+    cdef public long long max_entries, max_size, entries, size, closed, kept_size
 
     cpdef double load(self)
 

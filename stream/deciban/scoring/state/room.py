@@ -20,6 +20,7 @@ class Room:
         self.entries = 0
         self.size = 0  # bytes, as packed
         self.closed = 0  # ids, which are remembered in the room that the entries leave
+        self.kept_size = 0  # bytes of closed cases, likewise
 
     def load(self) -> float:
         """Over 1, there are too many."""

@@ -19,9 +19,9 @@ from deciban.scoring.state.room import Room
 from deciban_connectors.contract import Change
 
 GAUGES = {
-    "open_cases": "cases that wait for a label, labels that wait for their event, and lessons that wait",
+    "open_cases": "cases that are still maturing, and labels that wait for their event",
     "open_bytes": "the packed size of those, which labels.max_open_bytes bounds",
-    "held_lessons": "lessons held back because the classes' labels come at different delays",
+    "held_lessons": "labels that wait for the other class's to catch up, or for their due time",
     "sampled_ratio": "the share of events whose cases are kept: 1 until max_open is passed",
     "entities": "entity values that have a history",
 }
@@ -69,7 +69,7 @@ class State:
         return {
             "open_cases": self.room.entries,
             "open_bytes": self.room.size,
-            "held_lessons": sum(len(partition.holdback.held) for partition in self.partitions.values()),
+            "held_lessons": sum(len(partition.turns.held) for partition in self.partitions.values()),
             "sampled_ratio": self.sampled_share,
             "entities": len(self.histories.histories) if self.config.fields.entities else 0,
         }
@@ -102,7 +102,7 @@ class State:
     def take_changes(self, results: Results, reached: dict[int, float]) -> Iterator[Change]:
         """What the batch with these results did to the stores. `reached` is news for the other workers."""
         if results.lessons:
-            yield Change(MODEL, None, seal_lessons(results.lessons, results.labels))
+            yield Change(MODEL, None, seal_lessons(results.lessons, results.lesson_count))
         if (updates := self.histories.take_change(reached)) is not None:
             yield Change(HISTORIES, None, updates)
         for number, partition in self.partitions.items():

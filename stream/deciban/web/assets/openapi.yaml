@@ -119,10 +119,11 @@ components:
         probability: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
         log_odds: {type: number}
         prior: {type: number, description: The log-odds before any feature.}
-        model_version: {type: integer, description: The labels that this worker had learned.}
+        model_version: {type: integer, description: The lessons that this worker had learned.}
         decision:
           type: [string, "null"]
           description: With `output.decisions`, the highest that the probability reaches.
+        let_through: {type: string, description: The decision that this event was spared.}
         copied: {type: object, description: "The event's own fields that `output.copy` names."}
         name: {type: string, description: "`output.name`, where the config sets one."}
         reasons:

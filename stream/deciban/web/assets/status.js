@@ -81,7 +81,7 @@ function liveTiles({ live, counts, rejects, quality, model }) {
       ? tile("Calibration error", percent(quality.calibration_error), `last ${whole(quality.labels)} labels`)
       : tile("Calibration error", "–", unmeasured),
     model && live.has_state
-      ? tile("Labels learned", count(model.labels), `${plural(live.open_cases, "case")} open`)
+      ? tile("Labels learned", count(model.labels), `${plural(live.open_cases, "case")} open, still maturing`)
       : tile("Labels learned", "–", "not known yet"),
     rejectsTile(rejects, counts),
   ];

@@ -1,0 +1,14 @@
+cimport cython
+
+cdef double LONGEST_RUN, PAUSE, MEMORY
+
+@cython.final
+cdef class Deliveries:
+    cdef public bint pouring, last_label, has_news
+    cdef public double heard_until, credit, crowd, run, last_time, noes, yeses
+
+    cdef void note_label(self, bint label, double time, bint is_lesson)
+    cdef void note_silence(self, double time)
+    cdef void note_event(self, double time, double now)
+    cdef double believed_until(self, double now)
+    cdef void _count(self, bint label)

@@ -1,0 +1,37 @@
+cimport cython
+
+from deciban.scoring.policy cimport LabelPolicy
+from deciban.scoring.publisher cimport Publisher
+from deciban.scoring.results cimport Results
+from deciban.scoring.runner cimport ModelRunner
+from deciban.scoring.state cimport turns
+from deciban.scoring.state.partition cimport Partition
+
+@cython.final
+cdef class Teacher:
+    cdef Publisher _publisher
+    cdef ModelRunner _runner
+    cdef Results _results
+    cdef LabelPolicy _policy
+    cdef object _histories
+
+    cdef void note_event(self, Partition partition, double time)
+    cdef void revise(self, Partition partition, str case_id, case, revised)
+    cdef void take_label(self, Partition partition, str case_id, case, previous, double time, counted)
+    cdef bint _await_turn(self, Partition partition, str case_id, case, previous, double time)
+    cdef void correct(self, Partition partition, str case_id, case, previous, double time)
+    cdef void take_turns(self, Partition partition)
+    cdef void end_due(self, Partition partition)
+    cdef void end_all(self, Partition partition)
+    @cython.locals(weight=double)
+    cdef void teach_early(self, Partition partition, str case_id, case)
+    cdef void end(self, Partition partition, str case_id, entry)
+    cdef void tell_histories(self, Partition partition, visit, previous, label)
+    cdef void _measure(self, Partition partition, str case_id, case, previous, double time)
+    cdef void _foretell(self, Partition partition, case)
+    @cython.locals(weight=double)
+    cdef void _settle(self, Partition partition, str case_id, case, bint whole)
+    cdef _expire(self, Partition partition, str case_id, case)
+    cdef void _end_wait(self, Partition partition, str case_id, label)
+
+cdef double _weight(Partition partition, case)

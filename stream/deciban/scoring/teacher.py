@@ -1,0 +1,244 @@
+"""What a case teaches: early lessons while it is open, the rest when it closes, and corrections afterwards.
+
+A case remembers what it has taught. Each lesson is the difference from what it should have taught by now.
+"""
+
+import msgspec
+
+from deciban.events.event import NEVER
+from deciban.events.labels import Label
+from deciban.events.rejects import Reject
+from deciban.histories import Visit
+from deciban.model.bounds import probability
+from deciban.scoring import fates
+from deciban.scoring.policy import LabelPolicy
+from deciban.scoring.publisher import Publisher
+from deciban.scoring.results import Results
+from deciban.scoring.resume import Counted
+from deciban.scoring.runner import ModelRunner
+from deciban.scoring.shared_histories import SharedHistories
+from deciban.scoring.state import turns
+from deciban.scoring.state.closed import DROPPED, ENDINGS, EXPIRED_AS_NO, STOPPED
+from deciban.scoring.state.entries import Case, EarlyLabel, Entry
+from deciban.scoring.state.partition import Partition
+
+
+class Teacher:
+    def __init__(
+        self,
+        policy: LabelPolicy,
+        publisher: Publisher,
+        runner: ModelRunner,
+        histories: SharedHistories | None,
+        results: Results,
+    ) -> None:
+        self._policy = policy
+        self._publisher = publisher
+        self._runner = runner
+        self._histories = histories
+        self._results = results
+
+    def note_event(self, partition: Partition, time: float) -> None:
+        """Before it is scored, since it may show that a batch of labels is over."""
+        deliveries, now = partition.turns.deliveries, partition.turns.clock(time)
+        waited = deliveries.pouring or deliveries.has_news or deliveries.crowd > turns.IN_A_ROW
+        deliveries.note_event(now if partition.turns.timed else NEVER, now)
+        if waited:
+            self.take_turns(partition)
+
+    def revise(self, partition: Partition, case_id: str, case: Case, revised: Case) -> None:
+        """Silence that was taught with the old evidence is taken back, and taught with the new."""
+        self._runner.teach(case_id, case, 0.0, 0.0, False)
+        revised.since, revised.presumed, revised.turn = case.since, case.presumed, case.turn
+        if revised.settles != case.settles:
+            partition.turns.open(case_id, revised, partition.turns.clock(NEVER), self._policy.silence_is_no)
+        self.teach_early(partition, case_id, revised)
+        partition.replace(case_id, case, revised)
+
+    def take_label(
+        self,
+        partition: Partition,
+        case_id: str,
+        case: Case,
+        previous: Label | None,
+        time: float,
+        counted: Counted | None,
+    ) -> None:
+        """An open case has a new label. If it is `counted`, that is replayed, and has been taught."""
+        if counted is not None and counted.label is not None:
+            case.in_batch = counted.in_batch
+        elif not self._await_turn(partition, case_id, case, previous, time):
+            self.end(partition, case_id, case)
+            return
+        partition.update(case_id, case)
+        partition.turns.index(case_id, case, turns.LABEL)
+        partition.turns.index(case_id, case, turns.BATCH_END)
+
+    def correct(
+        self, partition: Partition, case_id: str, case: Case, previous: Label | None, time: float
+    ) -> None:
+        """A closed case has a new label."""
+        assert case.label is not None
+        self._measure(partition, case_id, case, previous, time)
+        if case.judged:
+            self._runner.misjudged(case, previous is True)
+        self._settle(partition, case_id, case, False)
+        partition.closed.amend(case_id, ENDINGS[case.label], case)
+
+    def take_turns(self, partition: Partition) -> None:
+        """Teach the lessons whose turn has come: as many as one transaction can hold."""
+        while partition.endings < partition.burst:
+            found = partition.turns.pop()
+            if found is None:
+                break
+            case_id, case = found
+            partition.endings += 1
+            if partition.turns.kind == turns.LABEL:
+                self.end(partition, case_id, case)
+                continue
+            if partition.turns.kind == turns.SILENCE:
+                self._foretell(partition, case)
+                case.turn = None
+                if (
+                    case.stopped
+                    and partition.stops.are_acted_on()
+                    and not self._publisher.decisions.let_through
+                ):
+                    self._runner.hold(case_id, case)
+            case.in_batch = False
+            self.teach_early(partition, case_id, case)
+            partition.cases.update(case_id, case)
+
+    def end_due(self, partition: Partition) -> None:
+        """End the entries whose deadline has come, and take the turns."""
+        watermark = partition.watermark
+        while partition.endings < partition.burst:
+            case_id = partition.cases.pop_due(watermark.now)
+            if case_id is None:
+                break
+            entry = partition.cases.entry(case_id)
+            if self._policy.runs_on(partition, entry):
+                partition.cases.reschedule(case_id, entry.start + watermark.window)
+            else:
+                partition.endings += 1
+                self.end(partition, case_id, entry)
+        self.take_turns(partition)
+        if watermark.is_set():
+            partition.closed.expire(watermark)
+
+    def end_all(self, partition: Partition) -> None:
+        """No record will ever follow. Labels that are known to be ahead of the other class stay unjudged."""
+        is_complete = True  # so far
+        for _, _, case_id in sorted(partition.cases.timers()):
+            entry = partition.cases.entry(case_id)
+            if isinstance(entry, EarlyLabel):
+                self.end(partition, case_id, entry)
+            elif entry.label is None or self._policy.silence_is_no:
+                is_complete = False
+            elif is_complete or not partition.turns.is_ahead(entry):
+                self.end(partition, case_id, entry)
+
+    def teach_early(self, partition: Partition, case_id: str, case: Case) -> None:
+        """A presumed case counts as an event from its turn on, and as a yes from when that comes."""
+        weight = _weight(partition, case) if case.presumed else 0.0
+        yeses, events = weight * (case.label is True), weight * (case.turn is None)
+        self._runner.teach(case_id, case, yeses, events, False)
+
+    def end(self, partition: Partition, case_id: str, entry: Entry) -> None:
+        results = self._results
+        partition.remove(case_id)
+        if isinstance(entry, EarlyLabel):
+            self._end_wait(partition, case_id, entry)
+            return
+        if entry.turn is not None or not entry.presumed:
+            self._foretell(partition, entry)
+        if entry.label is not None:
+            ending = ENDINGS[entry.label]
+        elif entry.stopped and partition.stops.are_acted_on():
+            ending = STOPPED
+        else:
+            ending = self._expire(partition, case_id, entry)
+        partition.turns.unlabelled += not isinstance(entry.label, bool)
+        self._settle(partition, case_id, entry, not entry.presumed)
+        if entry.judged:
+            results.note_learned(case_id)
+        elif ending == DROPPED:
+            results.note_ending(fates.EXPIRED, case_id)
+        else:
+            is_void = entry.label is not None and not isinstance(entry.label, bool)
+            results.void_labels += is_void
+            results.stopped += not is_void
+            results.note_ending(fates.VOIDED if is_void else fates.STOPPED, case_id)
+        partition.close(case_id, ending, NEVER, entry)
+
+    def tell_histories(
+        self, partition: Partition, visit: Visit | None, previous: Label | None, label: Label
+    ) -> None:
+        """A label acts on its entities' histories at once, however long its lesson waits."""
+        self._results.yeses += label is True
+        self._results.noes += label is False
+        if self._histories is not None and visit is not None:
+            self._histories.note_label(partition.number, partition.watermark.now, visit, previous, label)
+
+    def _await_turn(
+        self, partition: Partition, case_id: str, case: Case, previous: Label | None, time: float
+    ) -> bool:
+        """Teach what a new label can teach at once. True if its case must stay open."""
+        self._measure(partition, case_id, case, previous, time)
+        if not isinstance(case.label, bool):
+            return False
+        if not (self._policy.silence_is_no or partition.turns.must_wait(case_id, case, time)):
+            return False
+        case.in_batch = case.presumed and partition.turns.deliveries.pouring
+        if not case.in_batch:
+            self.teach_early(partition, case_id, case)
+        return True
+
+    def _measure(
+        self, partition: Partition, case_id: str, case: Case, previous: Label | None, time: float
+    ) -> None:
+        was = previous if isinstance(previous, bool) else None
+        partition.turns.measure(case_id, case, was, time, not self._policy.silence_is_no)
+        if case.stopped:
+            partition.stops.yeses += (case.label is True) - (was is True)
+
+    def _foretell(self, partition: Partition, case: Case) -> None:
+        if case.stopped:
+            now = partition.turns.clock(NEVER)
+            partition.stops.foretell(probability(case.log_odds), now, partition.watermark.window)
+
+    def _settle(self, partition: Partition, case_id: str, case: Case, whole: bool) -> None:
+        """Teach all that is left, and judge the score by the label."""
+        weight = _weight(partition, case) if isinstance(case.label, bool) else 0.0
+        self._runner.teach(case_id, case, weight * (case.label is True), weight, whole)
+        case.turn = None
+        case.judged = isinstance(case.label, bool) and not (case.stopped and partition.stops.are_acted_on())
+        if case.judged:
+            self._runner.judge(case.log_odds, case.model_version, case.label is True, weight)
+
+    def _expire(self, partition: Partition, case_id: str, case: Case) -> int:
+        self._results.expired += 1
+        if not self._policy.silence_is_no:
+            return DROPPED
+        score = self._publisher.last_score("expired", case_id, case, self._runner.learner.version)
+        score.label = case.label = False
+        self._publisher.publish(self._results, partition.number, case_id.encode(), score, case.headers)
+        self.tell_histories(partition, case.visit, None, False)
+        return EXPIRED_AS_NO
+
+    def _end_wait(self, partition: Partition, case_id: str, label: EarlyLabel) -> None:
+        results = self._results
+        if label.reject is None:
+            results.leave_out(label.label)
+            results.note_ending(fates.UNSAMPLED, case_id)
+        else:
+            reject = msgspec.json.decode(label.reject, type=Reject)
+            results.reject(partition.number, case_id.encode(), reject, None)
+            results.note_ending(fates.REJECTED, case_id, reject)
+
+
+def _weight(partition: Partition, case: Case) -> float:
+    """A stopped case teaches nothing, and one that was let through teaches for those that were not."""
+    if (case.stopped or case.stands_for != 1.0) and partition.stops.are_acted_on():
+        return 0.0 if case.stopped else case.weight * case.stands_for
+    return case.weight

@@ -414,3 +414,29 @@ def test_mistakes_are_one_line_and_print_no_config(init, tmp_path):
     assert "no events" in init([])
     (tmp_path / "in.jsonl").write_text("{oops\n")
     assert "not JSON" in init(tmp_path / "in.jsonl")
+
+
+def trips(reported):
+    """Simulated. `reported` gives a label's day, or None, from its lead in days and its class."""
+    rng, rows = random.Random(3), []
+    for number in range(800):
+        time, lead, cancelled = 1_700_000_000 + number * DAY // 4, rng.randint(1, 90), rng.random() < 0.3
+        day = reported(rng, lead, cancelled)
+        times = {"time": time, "arrival": time + lead * DAY, "label_time": day and time + int(day * DAY)}
+        written = {name: it and datetime.fromtimestamp(it, UTC).isoformat() for name, it in times.items()}
+        rows.append({"id": f"t{number}", "guests": rng.randint(1, 4), "label": cancelled, **written})
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("reported", "due"),
+    [
+        (lambda rng, lead, yes: lead + 0.9, "arrival"),
+        (lambda rng, lead, yes: rng.uniform(0.1, lead) if yes else lead + rng.randint(1, 7), "arrival"),
+        (lambda rng, lead, yes: rng.uniform(0.1, lead) if yes else None, "arrival"),
+        (lambda rng, lead, yes: rng.uniform(0.1, 60), None),
+        (lambda rng, lead, yes: rng.uniform(0.01, 0.5) if yes else None, None),
+    ],
+)
+def test_a_time_is_due_only_where_the_labels_show_it(init, reported, due):
+    assert init(trips(reported)).fields.due == due

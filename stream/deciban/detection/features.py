@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from deciban.config.schema import Fields
-from deciban.detection import kinds, leakage, roles, words
+from deciban.detection import due, kinds, leakage, roles, words
 from deciban.detection.bursts import Bursts
 from deciban.detection.keys import Keys
 from deciban.detection.outcomes import Case
@@ -38,7 +38,7 @@ class Features:
         self._proposal = proposal
         self._sample = sample
         self._keys = keys
-        self._labels = labels
+        self._cases, self._labels = cases, labels
         self._bursts = Bursts(cases, labels)
         self._events = [self._features_of(case.event) for case in cases]
         self._columns = columns_of(self._events)
@@ -67,7 +67,7 @@ class Features:
                 self._proposal.suggest("fields.entities", lists[key], "once the events have a time")
             else:
                 self._proposal.set(f"fields.{key}", lists[key], reason)
-        self._suggest_due()
+        self._propose_due()
         self._suggest_private()
 
     def _features_of(self, row: Row) -> Row:
@@ -135,14 +135,17 @@ class Features:
             for column in [column for column in numbers if column.says(words.MONEY)][:room]:
                 self._lists["numbers"][column.name] = "compared with each entity's usual"
 
-    def _suggest_due(self) -> None:
+    def _propose_due(self) -> None:
         ahead = [name for name in self._lists["times"] if name in self._columns and self._follows_event(name)]
         for name in ahead:
             self._lists["times"][name] = "ignore it, unless it is known when the event is scored"
-        if ahead:
-            self._proposal.suggest(
-                "fields.due", self._sample.prefix + ahead[0], "if the outcome is settled then"
-            )
+        paths = [self._sample.prefix + name for name in ahead]
+        if shown := [
+            path for path in paths if due.settles(self._sample.columns[path], self._cases, self._labels)
+        ]:
+            self._proposal.set("fields.due", shown[0], "the labels show that the outcome is settled then")
+        elif paths:
+            self._proposal.suggest("fields.due", paths[0], "if the outcome is settled then")
 
     def _suggest_private(self) -> None:
         unhashed = self._lists["times"] | self._lists["numbers"] | self._lists["ignore"]

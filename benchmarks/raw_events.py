@@ -1,8 +1,8 @@
 """Raw events with late labels, through `deciban init` and `deciban run`.
 
-    python -m benchmarks.raw_events FOLDER [payments bookings flights]
+    python -m benchmarks.raw_events FOLDER [payments flights ...]
 
-FOLDER holds payments.parquet, bookings.parquet and flights.jsonl.gz, each with `id`, `time`, `label` and
+FOLDER holds flights.jsonl.gz and a Parquet file for each other stream, with `id`, `time`, `label` and
 `label_time`. The daemon gets each event without its label, and the label as a record at `label_time`.
 A row with no `label_time` is a no that is never reported.
 """
@@ -11,6 +11,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +19,17 @@ import yaml
 from sklearn.metrics import average_precision_score, log_loss
 
 DECIBAN = [sys.executable, "-m", "deciban"]
-FILES = {"payments": "payments.parquet", "bookings": "bookings.parquet", "flights": "flights.jsonl.gz"}
+# The most log loss that each may have on its second half.
+LIMITS = {
+    "installs": 0.00743,
+    "ci_builds": 0.463,
+    "retail_returns": 0.0881,
+    "pull_requests": 0.37,
+    "noshows": 0.375,
+    "bookings": 0.485,
+    "traffic_fines": 0.64,
+}
+FILES = {name: f"{name}.parquet" for name in (*LIMITS, "payments")} | {"flights": "flights.jsonl.gz"}
 TEST_WEEK, EARLIER_WEEKS = (8, 8), [(6, 27), (7, 4), (7, 11), (7, 18), (7, 25)]  # their first days, in 2018
 
 
@@ -90,18 +101,29 @@ def payments(table, config):
     table = scored(table, config)
     earlier = [precision(handbook_week(table, *week)) for week in EARLIER_WEEKS]
     test = handbook_week(table, *TEST_WEEK)
-    line = (
-        f"average precision {precision(test):.3f} on {len(test):,} payments with {test['label'].sum()} frauds"
-    )
-    return f"{line}; a mean of {sum(earlier) / len(earlier):.3f} on five earlier weeks", precision(
-        test
-    ) >= 0.66
+    parts = [
+        f"average precision {precision(test):.3f} on {len(test):,} rows with {test['label'].sum()} frauds",
+        f"a mean of {sum(earlier) / len(earlier):.3f} on five earlier weeks",
+        high_scores(table[len(table) // 2 :]),
+    ]
+    return "; ".join(parts), precision(test) >= 0.68
 
 
-def bookings(table, config):
-    config["fields"]["due"] = "arrival"
-    second_half = loss(scored(table, config)[len(table) // 2 :])
-    return f"log loss {second_half:.4f} on the second half", second_half <= 0.49
+def second_half(limit, table, config):
+    judged = scored(table, config)[len(table) // 2 :]
+    constant = loss(judged.with_columns(probability=pl.col("label").mean()))
+    line = f"log loss {loss(judged):.4g} on the second half, and {constant:.4g} for a constant"
+    return f"{line}; {high_scores(judged)}", loss(judged) <= limit
+
+
+def high_scores(table):
+    bands = (table.filter(pl.col("probability").is_between(*band, "left")) for band in [(0.5, 0.9), (0.9, 1)])
+    said = [
+        f"{it['probability'].mean():.2f} said and {it['label'].mean():.2f} seen of {len(it):,}"
+        for it in bands
+        if len(it)
+    ]
+    return ", ".join(said) or "no score over 0.5"
 
 
 def flights(table, config):
@@ -117,7 +139,7 @@ def main():
     missed = False
     for name in arguments.streams:
         path = arguments.folder / FILES[name]
-        judge = {"payments": payments, "bookings": bookings, "flights": flights}[name]
+        judge = {"payments": payments, "flights": flights}.get(name) or partial(second_half, LIMITS[name])
         line, passed = judge(read_table(path), initial_config(path))
         print(f"{'ok    ' if passed else 'MISSED'} {name}: {line}", flush=True)
         missed |= not passed

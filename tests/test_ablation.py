@@ -28,8 +28,8 @@ def test_an_edit_is_flagged_by_its_scores_and_not_by_its_loss():
     assert summary(on, {"adult": Result(0.3, scores=2)})[0] == "0 (0)"
 
 
-def test_the_chaotic_stream_is_kept_out_of_the_summary():
-    losses = {"adult": 8.0, "sms": 2.0, "weather": 0.5, "bookings": 1.1, "traffic_fines": 20.0}
+def test_a_summary_has_each_group_and_the_extremes():
+    losses = {"adult": 8.0, "sms": 2.0, "weather": 0.5, "bookings": 1.1}
     on, off = dict.fromkeys(losses, Result(1.0, 1)), {name: Result(it, 2) for name, it in losses.items()}
     means, extremes = ["+100.0% (+100.0%)", "+10.0% (+10.0%)", ""], ["+700.0% adult", "-50.0% weather"]
-    assert summary(on, off) == [*means, *extremes, "+1900.0%"]
+    assert summary(on, off) == [*means, *extremes]

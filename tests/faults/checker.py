@@ -43,6 +43,8 @@ def problems(group):
     else:
         due = by_the_rules(inputs)
         stored = model_file.read(group.export()).learner
+        if stored.labels < due.labels.total():
+            stored = _once_held_labels_are_due(group, max(score["time"] or 0 for score in scores))
         found["wrong counts"] = _wrong_counts(stored, due.labels)
         found["wrong model_version"] = _lagging_versions(group, stored, due.labels.total())
         if group.partitions == 1:
@@ -178,6 +180,15 @@ def probe(group, features):
     answers = [json.loads(message.value()) for message in messages if message.key() == key]
     assert len(answers) == group.partitions
     return answers
+
+
+def _once_held_labels_are_due(group, latest):
+    """The youngest labels may wait for the other class. Four hours on, none does, and no case has expired."""
+    ticks = [{"time": latest + 600 * step, "features": {"colour": "red"}} for step in range(1, 25)]
+    for partition in range(group.partitions):
+        group.cluster.produce(group.events, ticks, partition=partition)
+    group.catch_up()
+    return model_file.read(group.export()).learner
 
 
 def _lagging_versions(group, stored, labels):

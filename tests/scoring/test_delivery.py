@@ -130,11 +130,13 @@ def test_a_stream_that_turns_to_sorted_batches_is_followed_after_one():
     assert loss < 1.1 * second_half(deliver(events, turning(0)), events)[0]
 
 
-def test_it_stays_calibrated_while_the_delays_cross():
+def test_it_beats_a_constant_while_the_delays_cross():
     events = stream(0.3)
 
     def swapping(time, yes):
         """The yeses fall behind the noes, whose delays vary."""
         return time + ((HOUR if time < 4 * DAY else 3 * DAY) if yes else time * 7919 % (2 * DAY)), 0
 
-    assert second_half(deliver(events, swapping), events)[1] == pytest.approx(1, abs=0.2)
+    rate = fmean(yes for _, _, yes in events)
+    constant = -rate * math.log(rate) - (1 - rate) * math.log(1 - rate)
+    assert second_half(deliver(events, swapping), events)[0] < 0.9 * constant

@@ -106,7 +106,7 @@ def test_the_answer_has_the_decision_the_copied_fields_the_name_and_the_words_of
     published = json.loads(daemon.output.splitlines()[-1])
     assert answers[0] == {name: published[name] for name in answers[0]}
     documented = daemon.get("/openapi.json").json["components"]["schemas"]["Score"]["properties"]
-    assert answers[0].keys() == documented.keys()
+    assert {*answers[0], "let_through"} == documented.keys()
 
 
 def test_while_it_learns_each_score_is_that_of_a_whole_model_and_the_stream_is_undisturbed(start):

@@ -157,7 +157,13 @@ class Update:
         memory = min(max(RECORD / base.pace, RECORD_LAGS * base.lag), YOUNG + base.labels / 2.0)
         model.calibration.fade_score(1.0 / memory, kinship * kinship)
         kinship *= weight  # the score of a much younger model says little of this one
-        model.calibration.keep_score(base_then + imbalance, curved, kinship * target, kinship * exposure)
+        model.calibration.keep_score(
+            base_then + imbalance,
+            curved,
+            kinship * target,
+            kinship * exposure,
+            base.lag / (base.per_yes * base.per_no),
+        )
         if target < 0.0 and late is not None:
             # The lessons since have made up for part of a wrong yes, so it is taken back only so far.
             sunk = corrected / bounds.probability(base_then + curved)

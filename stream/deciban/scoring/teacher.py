@@ -159,6 +159,8 @@ class Teacher:
         else:
             ending = self._expire(partition, case_id, entry)
         partition.turns.unlabelled += not isinstance(entry.label, bool)
+        if isinstance(entry.label, bool) and not self._policy.silence_is_no:
+            partition.turns.deliveries.note_taught(entry.label)
         self._settle(partition, case_id, entry, not entry.presumed)
         if entry.judged:
             results.note_learned(case_id)

@@ -18,7 +18,7 @@ cdef class Calibration:
     cdef double curve(self, double lever) noexcept
     cdef double published(self, double base, double lever) noexcept
     cpdef double sharpness(self, double base, double lever, double evidence) noexcept
-    cdef void keep_score(self, double base, double curved, double yeses, double events) noexcept
+    cdef void keep_score(self, double base, double curved, double yeses, double events, double pending) noexcept
     cdef void fade_score(self, double share, double checked) noexcept
     @cython.locals(i=Py_ssize_t, j=Py_ssize_t, at=Py_ssize_t)
     cdef void learn(self, double base, double lever, double yeses, double events, double forgotten) noexcept

@@ -62,12 +62,12 @@ class Calibration:
             evidence = _TINY
         return (self.published(base, lever + evidence) - self.published(base, lever)) / evidence
 
-    def keep_score(self, base: float, curved: float, yeses: float, events: float) -> None:
+    def keep_score(self, base: float, curved: float, yeses: float, events: float, pending: float) -> None:
         """Add what the curve's lever saved on a lesson. That is linear in its yeses and events."""
         said = bounds.clip(base + curved, bounds.MAX_LOG_ODDS)
         silence = math.log1p(math.exp(said)) - math.log1p(math.exp(bounds.clip(base, bounds.MAX_LOG_ODDS)))
-        # A greater deficit would change no score, and only put off the model's return.
-        self.lead = max(-SETTLED, self.lead + yeses * (said - base) - events * silence)
+        # A greater deficit only puts off the model's return, but for what `pending` lessons may give back.
+        self.lead = max(-SETTLED - pending, self.lead + yeses * (said - base) - events * silence)
 
     def fade_score(self, share: float, checked: float) -> None:
         """A quiet spell must not bring doubt on what was learned, if its scores are being `checked`."""

@@ -1,7 +1,7 @@
 """Labels that come in batches: a nightly export sorted by status, or a weekly file of chargebacks.
 
 Taught as they come, these would be long runs of one class, which the model would take for a trend. So a run
-is cut short: labels wait for the end of their batch, and silence for the next yes.
+is cut short: labels wait for the end of their batch, and either class for the other once that is overdue.
 """
 
 from msgspec import Struct
@@ -27,6 +27,7 @@ class DeliveriesState(Struct, array_like=True):
     has_news: bool
     noes: float
     yeses: float
+    streak: float
 
 
 class Deliveries:
@@ -38,6 +39,7 @@ class Deliveries:
         self.last_label, self.last_time = False, NEVER
         self.has_news = False  # whether a yes has come since the last event
         self.noes, self.yeses = self.credit, 1.0  # lately
+        self.streak = 0.0  # of one reported class that was taught, as long as a run is: below 0 for noes
 
     def note_label(self, label: bool, time: float, is_lesson: bool) -> None:
         """A no that only confirms silence is no lesson."""
@@ -48,7 +50,7 @@ class Deliveries:
             return
         others = (self.noes if label else self.yeses) / (self.noes + self.yeses)
         self.run, self.last_label = others + (self.run if label == self.last_label else 0.0), label
-        self.pouring = self.pouring or self.run > LONGEST_RUN
+        self.pouring = self.pouring or self.run > LONGEST_RUN / 2.0
         self.has_news = self.has_news or label
         self._count(label)
 
@@ -56,6 +58,14 @@ class Deliveries:
         """A case was taught as a no, having reached its age at `time`."""
         self.credit -= time > self.heard_until
         self._count(False)
+
+    def note_taught(self, label: bool) -> None:
+        others = (self.noes if label else self.yeses) / (self.noes + self.yeses)
+        self.streak = max(self.streak, 0.0) + others if label else min(self.streak, 0.0) - others
+
+    def ahead(self) -> int:
+        """The class that must wait, since the other is overdue: 0 for noes, 1 for yeses, or -1."""
+        return -1 if abs(self.streak) <= LONGEST_RUN else 1 if self.streak > 0.0 else 0
 
     def note_event(self, time: float, now: float) -> None:
         """Events come between the labels of a batch too, but seldom."""

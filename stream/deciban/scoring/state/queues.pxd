@@ -16,7 +16,7 @@ cdef class Queues:
     cdef void push(self, Py_ssize_t level, tuple waiting)
     cdef double time_of(self, Py_ssize_t level, double since)
     @cython.locals(level=Py_ssize_t, oldest=Py_ssize_t, time=double)
-    cdef Py_ssize_t oldest_due(self, double now) except -2
+    cdef Py_ssize_t oldest_due(self, double now, Py_ssize_t skipped) except -2
     cdef tuple head(self, Py_ssize_t level)
     @cython.locals(heap=list)
     cdef void pop(self, Py_ssize_t level)

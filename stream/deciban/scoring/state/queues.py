@@ -34,7 +34,7 @@ class Queues:
     def time_of(self, level: int, since: float) -> float:
         return since + self._ages[level]
 
-    def oldest_due(self, now: float) -> int:
+    def oldest_due(self, now: float, skipped: int) -> int:
         """The level of the oldest case that has reached its age, or -1."""
         if now < self.next:
             return -1
@@ -42,7 +42,11 @@ class Queues:
         for level in range(LEVELS):
             time = self._heads[level] + self._ages[level]
             self.next = min(self.next, time)
-            if NO_CASE > time <= now and (oldest < 0 or self.head(level) < self.head(oldest)):
+            if (
+                NO_CASE > time <= now
+                and level != skipped
+                and (oldest < 0 or self.head(level) < self.head(oldest))
+            ):
                 oldest = level
         return oldest
 

@@ -26,6 +26,7 @@ LEVELS = delays.LEVELS
 SILENCE, LABEL, BATCH_END = 0, 1, 2
 FEW_OPEN = 32  # cases: a label that passes no more than so many can skew little
 IN_A_ROW = 3.0  # labels. In the midst of more, the delays that have shown may be just the first of a batch
+RARE = 4.0  # noes for each yes: with fewer, lessons in parts are too noisy to be worth it
 COMPLETE = 0.9  # of the cases: where so many get a label, a silent one is most likely a slow no
 FEWEST_ENDED, ENDED_MEMORY = 100, 10_000  # cases
 
@@ -74,8 +75,9 @@ class Turns:
         return float(self._cases.serial) if now == NEVER else now
 
     def expects_noes(self) -> bool:
-        """Whether the yeses come first, and nearly every other case gets its no in the end."""
-        if not self._yeses_lead or (oldest := self._oldest_case()) is None:
+        """Whether the yeses are rare and come first, and nearly every other case gets its no in the end."""
+        is_rare = RARE * self.deliveries.yeses < self.deliveries.noes
+        if not (self._yeses_lead and is_rare) or (oldest := self._oldest_case()) is None:
             return False
         ended = oldest[1] - self.counted_from
         if ended > ENDED_MEMORY:
@@ -109,7 +111,9 @@ class Turns:
         age = self.clock(time) - self.since(case)
         if age >= 0.0 and (len(self._cases.packed) <= FEW_OPEN or self._is_oldest(case_id)):
             return False
-        return self.deliveries.pouring or age < self._delays[case.settles is not None].level_from
+        if self.deliveries.pouring or self.deliveries.ahead() == (case.label is True):
+            return True
+        return age < self._delays[case.settles is not None].level_from
 
     def add(self, case_id: str, case: Case) -> None:
         """A case that is new, or was restored."""
@@ -195,7 +199,8 @@ class Turns:
             if each >> 1 == LABEL and self.deliveries.crowd > IN_A_ROW:
                 continue
             queues = self._queues[each]
-            due = queues.oldest_due(self.deliveries.believed_until(now) if each >> 1 == SILENCE else now)
+            until = self.deliveries.believed_until(now) if each >> 1 == SILENCE else now
+            due = queues.oldest_due(until, self.deliveries.ahead() if each >> 1 == LABEL else -1)
             if due >= 0 and (oldest is None or queues.head(due) < oldest):
                 oldest, place, level = queues.head(due), each, due
         if oldest is None:
@@ -213,17 +218,20 @@ class Turns:
         return case if self.since(case) == waiting[0] and self._level(case, self.kind) == level else None
 
     def _level(self, case: Case, kind: int) -> int | None:
-        """Of the queue in which it waits. Only silence has more than one."""
+        """Of the queue in which it waits. A label waits at that of its class."""
         if kind == SILENCE:
             return case.turn
-        waits = case.in_batch if kind == BATCH_END else self._reports_noes and isinstance(case.label, bool)
-        return 0 if waits else None
+        if kind == BATCH_END:
+            return 0 if case.in_batch else None
+        return int(case.label) if self._reports_noes and isinstance(case.label, bool) else None
 
     def _follow_delays(self) -> None:
         for due, measured in enumerate(self._delays):
             guess = [measured.horizon * ((level + 0.5) / LEVELS) ** 2 for level in range(LEVELS)]
             self._queues[2 * SILENCE + due].set_ages(measured.ages(True) or guess)
             self._queues[2 * LABEL + due].set_ages([measured.level_from] * LEVELS)
-        # Most yeses must have come before most noes do. Else the delays may well depend on the features.
+        # Most noes must be slow, and come after most yeses. Else waiting costs little, and is safer.
         noes, yeses = self._delays[0].ages(False), self._delays[0].ages(True)
-        self._yeses_lead = self._delays[0].has_both() and yeses[3 * LEVELS // 4] < noes[LEVELS // 4]
+        self._yeses_lead = self._delays[0].has_both() and noes[LEVELS // 4] > max(
+            yeses[3 * LEVELS // 4], self._labels.window / 4.0
+        )

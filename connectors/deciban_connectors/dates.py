@@ -3,6 +3,7 @@
 import re
 import zoneinfo
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 
 _MAX_LENGTH = 80
 _MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september"]
@@ -35,6 +36,36 @@ def read_date(text: str, *, day_first: bool) -> datetime | None:
     except (ValueError, OverflowError, KeyError, OSError):  # the last two are for an unknown zone
         return None
     return moment
+
+
+@lru_cache(4096)
+def read_pattern(text: str, pattern: str) -> datetime | None:
+    """As `strptime` reads it, but with no year it falls in 1970, and digits must fill the pattern."""
+    if text.isdigit() and len(text) != len(_example(pattern)):
+        return None
+    if not re.search("%[Yy]", pattern):
+        text, pattern = "1970 " + text, "%Y " + pattern
+    try:
+        return datetime.strptime(text, pattern)
+    except (ValueError, re.error):
+        return None
+
+
+def widened(text: str, pattern: str) -> str:
+    """With the leading zeros that it lost as a number."""
+    return text.zfill(len(_example(pattern))) if text.isdigit() else text
+
+
+def is_pattern(text: str) -> bool:
+    try:
+        return "%" in text and read_pattern(_example(text), text) is not None
+    except ValueError:
+        return False
+
+
+@lru_cache
+def _example(pattern: str) -> str:
+    return datetime(2001, 11, 12, 13, 14, 15, tzinfo=UTC).strftime(pattern)
 
 
 def as_iso(moment: datetime) -> str:

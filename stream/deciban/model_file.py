@@ -35,6 +35,7 @@ class MadeWith(Struct, frozen=True, omit_defaults=True):
     due: str | None = None
     weight: str | None = None
     missing: dict[str, tuple[str, ...]] = {}
+    time_formats: dict[str, str] = {}
     # The rest are not followed, but checked.
     key_check: bytes | None = None  # tells one fields.private_key from another
     private: tuple[str, ...] = ()  # an earlier release stored only the check

@@ -170,7 +170,7 @@ def test_label_time_reports_rows_that_it_cannot_place(evaluate):
     rows[10], rows[20] = rows[20], rows[10]
     figures = evaluate(rows, "--label-time", "known")
     assert figures["not_counted"] == {"no_label_time": 1, "no_time": 1, "unlabelled": 1}
-    assert "sorted by time" in figures["warnings"][-1]
+    assert "sorted by time" in figures["notes"][-1]
 
 
 def test_outputs_are_checked_before_the_run_and_never_replace_the_input(evaluate, tmp_path):
@@ -222,7 +222,7 @@ def test_records_inside_one_object_are_pointed_to(evaluate, tmp_path):
 @pytest.mark.parametrize("key", ["id", "time"])
 def test_a_wrapped_id_or_time_is_told_how_to_be_named(evaluate, tmp_path, clean_loss, key):
     path = write_lines(tmp_path / "in.jsonl", [{**row, key: {"long": n}} for n, row in enumerate(ROWS)])
-    assert f"give fields.{key} the path" in evaluate(path)
+    assert f"give fields.{key} the path" in evaluate(path, config="labels: {window: 1d}")
     assert evaluate(path, config=f"fields: {{{key}: {key}.long}}")["log_loss"] == clean_loss
 
 
@@ -379,7 +379,7 @@ def test_a_second_file_that_is_unclear_is_refused(evaluate, tmp_path):
         return evaluate([without(row, "label") for row in ROWS], "--labels", path)
 
     assert "'bad' in" in with_labels(lambda row: {"id": row["id"], "bad": row["label"]})
-    assert "no 'id'" in with_labels(lambda row: {"payment": row["id"], "label": row["label"]})
+    assert "input.labels_id" in with_labels(lambda row: {"id": row["id"] + "x", "label": row["label"]})
     assert "--label-time" in with_labels(
         lambda row: {"id": row["id"], "time": row["time"], "at": row["time"] + 9}
     )
@@ -453,7 +453,7 @@ def test_the_report_is_given_each_column_and_the_rows_that_were_left_out(tmp_pat
         "closed before": [82],
     }.items():
         assert [(it.count, it.rows) for it in report.left_out if words in it.what] == [
-            (len(numbers), numbers)
+            (len(numbers), list(map(str, numbers)))
         ]
     assert (report.events, report.metrics.labels) == (595, 593)
     assert sum(it.count for it in report.left_out if it.what.startswith("rows")) == len(rows) - 593

@@ -375,7 +375,7 @@ def test_an_id_that_names_a_customer_and_a_time_that_is_none(init, run):
         for row in plain(x=lambda rng, _: rng.random())
     ]
     fields = init(rows).fields
-    assert (fields.id, fields.time, fields.entities) == ("event_id", "ts", ("id",))
+    assert (fields.id, fields.time, fields.entities) == ((), "ts", ("id",))
     assert len(run()) == 600
 
 

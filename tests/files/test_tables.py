@@ -152,7 +152,8 @@ def test_a_doubtful_number_names_the_option(column, cells, mark):
     ],
 )
 def test_dates(column, cells):
-    assert column(*cells, name="time") == ["2024-02-01T15:04:00", "2024-01-31T00:00:00"]
+    day = "2024-01-31T00:00:00" if ":" in cells[1] else "2024-01-31"
+    assert column(*cells, name="time") == ["2024-02-01T15:04:00", day]
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def test_a_last_row_that_is_cut_is_no_footer(read):
 
 
 def test_a_note_among_the_rows_is_refused(read):
-    with pytest.raises(ConnectorError, match="row 32 has fewer cells"):
+    with pytest.raises(ConnectorError, match="row 33 has fewer cells"):
         read(TABLE + "\nPage 2\n30,Oslo,1\n")
 
 
@@ -177,7 +177,7 @@ def test_a_time_of_day_with_no_plain_date_is_not_the_events_time(read):
 
 def test_other_dates_are_rewritten_only_on_request(read):
     content = "date,due,label\n31/01/2024,01/02/2024,1\n"
-    as_written, as_iso = ["31/01/2024", "01/02/2024", 1], ["2024-01-31T00:00:00", "2024-02-01T00:00:00", 1]
+    as_written, as_iso = ["31/01/2024", "01/02/2024", 1], ["2024-01-31", "2024-02-01", 1]
     assert list(read(content)[0][0].values()) == as_written
     assert list(read(content, find_times=True)[0][0].values()) == as_iso
     assert list(read(content, other_times=("date", "due"))[0][0].values()) == as_iso

@@ -17,8 +17,9 @@ def recorded(probabilities, labels, weights=None, versions=None, batch=777):
         for kind, it in [(float, probabilities), (bool, labels), (float, weights), (int, versions)]
     ]
     for start in range(0, len(labels), batch):
-        recorder.note_lessons((float(label), 1.0) for label in columns[1][start : start + batch])
-        recorder.add(*(column[start : start + batch] for column in columns))
+        said, truth, weighed, seen = (column[start : start + batch] for column in columns)
+        ids = map(str, range(start, start + len(said)))
+        recorder.add(((float(it), 1.0) for it in truth), zip(ids, seen, said, truth, weighed, strict=True))
     return recorder
 
 

@@ -72,7 +72,7 @@ def test_the_log_line_has_totals_lag_and_loss():
 def test_a_corrected_label_replaces_the_one_that_was_judged():
     monitor = Monitor()
     monitor.record({}, {}, [0.2, 0.6, 0.6], [False, False, True], (), 0.0)
-    monitor.withdraw([(0.6, False, 0)])
+    monitor.withdraw([(0.6, False)])
     view = monitor.view()
     assert (view.recent.labels, view.recent.positives) == (2, 1)
     assert view.recent.log_loss == view.history[0].log_loss == pytest.approx(-math.log(0.8 * 0.6) / 2)

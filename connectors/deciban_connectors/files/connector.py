@@ -30,7 +30,15 @@ from deciban_connectors.files.inputs import Inputs
 from deciban_connectors.files.paths import refuse_shared_files
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.sink import Mark, Sink
-from deciban_connectors.files.source import TABLE_SUFFIXES, Layout, Source, format_suffix, lies_in
+from deciban_connectors.files.source import (
+    TABLE_SUFFIXES,
+    Layout,
+    Paths,
+    Source,
+    format_suffix,
+    lies_in,
+    name_of,
+)
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +55,7 @@ class FileConnector:
 
     def __init__(
         self,
-        inputs: Mapping[str, str],
+        inputs: Mapping[str, Paths],
         outputs: Mapping[str, str | None],
         *,
         state_dir: str | None = None,
@@ -115,7 +123,7 @@ class FileConnector:
         return self._status
 
     def source_name(self, input_name: str) -> str:
-        return self._input_paths[input_name]
+        return name_of(self._input_paths[input_name])
 
     def close(self) -> None:
         self._status = Status()
@@ -134,10 +142,10 @@ class FileConnector:
             if path and format_suffix(path) in TABLE_SUFFIXES:
                 raise ConnectorError(f"the {role} is written as JSON Lines: name it .jsonl, not {path}")
         database = self._state_dir and str(Path(self._state_dir, store.DATABASE))
-        inputs = {f"{name} file": path for name, path in other_inputs}
+        inputs = {f"{name} file": name_of(path) for name, path in other_inputs}
         refuse_shared_files(source, {**inputs, **outputs, "state": database})
 
-    def _open_source(self, path: str, resources: contextlib.ExitStack) -> Source:
+    def _open_source(self, path: Paths, resources: contextlib.ExitStack) -> Source:
         source = open_source(path, self._layout, resumable=bool(self._state_dir))
         resources.callback(source.close)
         if source.live and self._state_dir and len(self._input_paths) > 1:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from deciban_connectors.contract import Record
-from deciban_connectors.files.source import Position, Reading
+from deciban_connectors.files.source import PART, Position, Reading
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 
@@ -21,6 +21,7 @@ class CountedSource:
 
     def __init__(self, path: str, resumable: bool) -> None:
         self.name = path
+        self.parts: list[str] = []
         self.position = Position()
         self.columns: list[str] | None = None
         self.warnings: list[str] = []
@@ -48,5 +49,7 @@ class CountedSource:
             checksum = before.checksum
             if self._resumable:
                 checksum = zlib.crc32(_encode_lines([*header, *written[:count]]), checksum)
-            self.position = Position(before.consumed + count, checksum, lines=records[count - 1].offset)
+            self.position = Position(
+                before.consumed + count, checksum, lines=records[count - 1].offset % PART
+            )
         return records[:count]

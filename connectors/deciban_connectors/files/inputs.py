@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from deciban_connectors.buffer import PartitionBuffer
 from deciban_connectors.contract import Record
-from deciban_connectors.files.source import Position, Source, changed_file
+from deciban_connectors.files.source import PART, Position, Source, changed_file
 from deciban_connectors.merge import merge
 
 log = logging.getLogger(__name__)
@@ -113,6 +113,8 @@ class _Input:
         self._ended = records is None
         for record in records or ():
             record.input = self.name
+            if record.offset >= PART:
+                record.source, record.offset = divmod(record.offset, PART)
         return records or []
 
     def _by_time(self, records: list[Record]) -> list[Record]:

@@ -42,6 +42,7 @@ class LineSource:
         self._resumable = resumable and not self.live
         self._unfinished = b""  # the start of a line whose end has not been read
         self._failure: ConnectorError | None = None
+        self.parts: list[str] = []
         self.position = Position()
         self.columns: list[str] | None = None
         self.warnings: list[str] = []

@@ -1,6 +1,6 @@
 """What the readers of JSON Lines and of tables have in common."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -10,7 +10,11 @@ from deciban_connectors.contract import ConnectorError, Record
 
 STANDARD_STREAM = "-"
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 LISTED_ROWS = 10
+PART = 10**12  # in an export of several files, an offset is so many for each file before, and then the row
+
+Paths = str | Sequence[str]  # of files or folders
 
 
 class Layout(Struct, frozen=True):
@@ -26,8 +30,10 @@ class Layout(Struct, frozen=True):
     numbers: tuple[str, ...] = ()  # columns that are never codes; their other text is left for the caller
     times: tuple[str, ...] = ()  # columns that must hold times, the event's own first; dates become ISO 8601
     other_times: tuple[str, ...] = ()  # the same, but they may turn out to hold none
+    own_times: tuple[str, ...] = ()  # columns of times that the caller reads itself, so they stay as written
     find_times: bool = False  # so is any column whose dates can be read in one way only
     sample_rows: int | None = None  # read no more than these
+    sole_column: str | None = None  # a plain list is a table too, whose column has this name if it has none
 
 
 class Omission(Struct, frozen=True):
@@ -58,6 +64,7 @@ class Position(Struct, frozen=True):
 
 class Source(Protocol):
     name: str
+    parts: list[str]  # its files, if it has several
     live: bool  # a pipe: it has no position, and its records bear their arrival time
     position: Position  # after the last `read`; kept only by a source opened as resumable
     columns: list[str] | None  # a table's
@@ -82,6 +89,20 @@ class Source(Protocol):
 def format_suffix(path: str) -> str:
     """The ending that names a file's format: '.csv' for 'Export.CSV.gz'."""
     return Path(path.lower().removesuffix(".gz")).suffix
+
+
+def place(offset: int, parts: Sequence[str]) -> str:
+    """The number of a line or a row, as an editor shows it."""
+    return f"{offset % PART} of {parts[offset // PART]}" if parts else str(offset)
+
+
+def listed_paths(paths: Paths) -> list[str]:
+    return [paths] if isinstance(paths, str) else list(paths)
+
+
+def name_of(paths: Paths) -> str:
+    first, *others = listed_paths(paths)
+    return f"{first} and {len(others):,} more" if others else first
 
 
 def is_gzipped(path: str) -> bool:

@@ -5,6 +5,7 @@ import json
 import logging
 import shlex
 import sys
+from contextlib import closing
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ examples:
   deciban evaluate history.csv --label is_fraud
   deciban evaluate export.csv --label status --positive fraud --decimal , --report report.html
   deciban evaluate payments.csv --labels chargebacks.csv --budget 1% --precision 50%
+  deciban evaluate exports/ --config config.yaml --against risk_score --scores scores.parquet
   deciban evaluate events.jsonl.gz --config config.yaml --label-time label_time --save start.model"""
 
 
@@ -30,7 +32,12 @@ def add_parser(subparsers: Any) -> None:
         epilog=_EXAMPLES,
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, Parquet or JSON Lines, gzipped too; - is standard input")
+    add(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="CSV, TSV, Parquet or JSON Lines, or a folder; - is standard input",
+    )
     add("--config", metavar="CONFIG", help="take fields, labels, model and how to read from this YAML file")
     add("--label", metavar="NAME", help="the label's column (default: label)")
     add("--positive", metavar="VALUE", action="append", help="a label that means yes; may be repeated")
@@ -42,6 +49,9 @@ def add_parser(subparsers: Any) -> None:
     shares = {"metavar": "SHARE", "type": _share, "action": "append", "default": []}
     add("--budget", help="find the threshold that flags this share of events, such as 1%%", **shares)
     add("--precision", help="find the threshold that gives this precision, such as 50%%", **shares)
+    add("--against", metavar="COLUMN", help="compare with the score in this column, on the same rows")
+    add("--scores", metavar="FILE", help="write each row's score, as .csv, .parquet or .jsonl")
+    add("--features", metavar="FILE", help="write each row's inputs, as they stood when it was scored")
     add("--json", action="store_true", help="print the figures as one JSON object")
     add("--report", metavar="FILE.html", help="write a self-contained page of plots")
     add("--save", metavar="MODEL", help="save the model, and print the time from which to replay")
@@ -63,12 +73,15 @@ def _share(text: str) -> float:
 def _evaluate(args: argparse.Namespace) -> None:
     from deciban import model_file
     from deciban.config import load_config
-    from deciban.evaluation import summary
+    from deciban.evaluation import row_files, summary
     from deciban.evaluation.evaluate import evaluate
     from deciban.evaluation.plan import Plan
+    from deciban.evaluation.rows import Rows
     from deciban.saving import write_whole
     from deciban.web.report import render_report
+    from deciban_connectors.disk import scratch
     from deciban_connectors.files.reading import open_source
+    from deciban_connectors.files.source import name_of
 
     _check_outputs(args)
     overrides = {
@@ -84,24 +97,31 @@ def _evaluate(args: argparse.Namespace) -> None:
         labels_file=args.labels,
         infer_negative=bool(args.positive) and not config.fields.negative,
         saves=bool(args.save),
+        against=args.against,
+        budgets=tuple(args.budget),
+        precisions=tuple(args.precision),
     )
-    evaluation = evaluate(partial(open_source, args.file), plan)
+    with closing(scratch.database()[0]) as database:
+        rows = Rows(database)
+        evaluation = evaluate(
+            partial(open_source, args.files), plan, rows if args.scores or args.features else None
+        )
+        for path, write in (args.scores, row_files.write_scores), (args.features, row_files.write_features):
+            if path:
+                write(path, rows, evaluation.parts)
     if evaluation.saved:
         model_file.write(args.save, evaluation.saved)
     if args.report:
-        report = summary.as_report(evaluation, Path(args.file).name)
+        report = summary.as_report(evaluation, name_of([Path(it).name for it in args.files]))
         write_whole(Path(args.report), render_report(report, evaluation.scorer.state))
-    asked = summary.answers(evaluation, args.budget, args.precision)
-    print(
-        json.dumps(summary.figures(evaluation, asked)) if args.json else summary.as_table(evaluation, asked)
-    )
+    print(json.dumps(summary.figures(evaluation)) if args.json else summary.as_table(evaluation))
     if evaluation.proposal:
         sys.stdout.flush()
         log.info("%s", summary.what_init_found(evaluation.proposal, _init_command(args)))
 
 
 def _init_command(args: argparse.Namespace) -> str:
-    words = ["deciban", "init", args.file]
+    words = ["deciban", "init", *args.files]
     for flag in "label", "label_time", "labels", "positive", "negative", "decimal", "encoding":
         given = getattr(args, flag) or []
         for value in [given] if isinstance(given, str) else given:
@@ -111,10 +131,17 @@ def _init_command(args: argparse.Namespace) -> str:
 
 def _check_outputs(args: argparse.Namespace) -> None:
     """Before the run, which may be long."""
+    from deciban.evaluation.row_files import SUFFIXES
     from deciban_connectors.files.paths import refuse_shared_files
 
-    outputs = {"report": args.report, "saved model": args.save}
-    refuse_shared_files(args.file, {"config": args.config, "labels": args.labels, **outputs})
+    tables = {"scores": args.scores, "features": args.features}
+    outputs = {"report": args.report, "saved model": args.save, **tables}
+    refuse_shared_files(args.files, {"config": args.config, "labels": args.labels, **outputs})
+    for role, path in tables.items():
+        if path and Path(path).suffix.lower() not in SUFFIXES:
+            raise DecibanError(
+                f"cannot write the {role} to {path}: end its name in one of {', '.join(SUFFIXES)}"
+            )
     for role, path in outputs.items():
         if path and (path == "-" or Path(path).is_dir() or not Path(path).parent.is_dir()):
             raise DecibanError(f"cannot write the {role} to {path}: name a file in a folder that exists")

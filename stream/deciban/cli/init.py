@@ -17,7 +17,12 @@ def add_parser(subparsers: Any) -> None:
         epilog=_EXAMPLES,
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, Parquet or JSON Lines, gzipped too; - is standard input")
+    add(
+        "files",
+        metavar="FILE",
+        nargs="+",
+        help="CSV, TSV, Parquet or JSON Lines, or a folder; - is standard input",
+    )
     add("--label", metavar="NAME", help="the label's column (default: found by its name)")
     add("--label-time", metavar="NAME", help="the column that says when each label became known")
     add("--labels", metavar="FILE", help="a second file that holds the labels, by their events' ids")
@@ -37,5 +42,5 @@ def _init(args: argparse.Namespace) -> None:
         "input": {"decimal": args.decimal, "encoding": args.encoding, "labels_file": args.labels},
     }
     print(
-        write_config(args.file, load_config(None, given, need_io=False), args.label, args.label_time), end=""
+        write_config(args.files, load_config(None, given, need_io=False), args.label, args.label_time), end=""
     )

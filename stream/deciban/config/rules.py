@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from deciban.config.schema import Config, Fields, Http
+from deciban.config.schema import DATE, ORDERS, TIME_UNITS, Config, Fields, Http, parts
+from deciban_connectors.dates import is_pattern
 
 MIN_TOKEN_LENGTH = 16
 MAX_ENTITY_FIELDS = 16
@@ -16,6 +17,10 @@ def problems(config: Config, need_io: bool) -> Iterator[str]:
     if need_io:
         yield from _io_problems(config)
     yield from _field_problems(config.fields)
+    if config.input.labels_id is not None and len(parts(config.input.labels_id)) != len(
+        parts(config.fields.id)
+    ):
+        yield "input.labels_id must have as many parts as fields.id"
     yield from _label_problems(config)
     yield from _output_problems(config)
     if config.input.encoding is not None and not _is_encoding(config.input.encoding):
@@ -42,7 +47,7 @@ def _is_encoding(name: str) -> bool:
 def _io_problems(config: Config) -> Iterator[str]:
     source, sink = config.input, config.output
     for name, section in ("input", source), ("output", sink):
-        if section.topic is None and section.file is None:
+        if section.topic is None and not section.file:
             yield f"{name} is required: set {name}.topic or {name}.file, or pass --{name}"
         if section.topic is not None and section.file is not None:
             yield f"{name} takes {name}.topic or {name}.file, not both"
@@ -67,6 +72,8 @@ def _kafka_problems(config: Config) -> Iterator[str]:
         yield "input.labels_file needs input.file; beside input.topic, use input.labels_topic"
     if config.input.labels_time is not None and config.input.labels_topic is None:
         yield "input.labels_time needs input.labels_topic; among the events, a label's time is fields.time"
+    if config.input.labels_id is not None and config.input.labels_topic is None:
+        yield "input.labels_id needs input.labels_topic; among the events, a label's id is fields.id"
     topics = {
         "input.topic": config.input.topic,
         "input.labels_topic": config.input.labels_topic,
@@ -105,9 +112,15 @@ def _field_problems(fields: Fields) -> Iterator[str]:
     for key in "entities", "times", "text", "numbers":
         if fields.label in getattr(fields, key):
             yield f"fields.{key} must not list fields.label, which would give the answer away"
-    for key in "due", "weight":
-        if getattr(fields, key) in (fields.label, fields.id):
+    for key in "due", "weight", "value":
+        if getattr(fields, key) in (fields.label, *parts(fields.id)):
             yield f"fields.{key} must differ from fields.label and fields.id"
+    if fields.id_from_key and len(parts(fields.id)) > 1:
+        yield "fields.id_from_key takes the whole key as the id, so fields.id cannot have parts"
+    named = (*TIME_UNITS, *ORDERS, DATE)
+    for name, form in fields.time_formats.items():
+        if form not in named and not is_pattern(form):
+            yield f"fields.time_formats.{name} must be a pattern such as %Y%m%d, or one of {', '.join(named)}"
 
 
 def _label_problems(config: Config) -> Iterator[str]:

@@ -19,6 +19,16 @@ Share = Annotated[float, Meta(ge=0, lt=1, extra={"share": True})]  # written as 
 Probability = Annotated[float, Meta(ge=0, le=1)]
 Kind = Literal["score", "revision", "outcome", "expired", "correction"]
 LabelValues = tuple[str | int | float | bool, ...]
+Names = str | tuple[str, ...]  # one, or the parts of one
+
+# What `fields.time_formats` takes, besides patterns. A unit is given in seconds.
+DATE, SPREADSHEET, ORDERS = "date", "spreadsheet", ("day_first", "month_first")
+TIME_UNITS = {"nanoseconds": 1e-9, "microseconds": 1e-6, "milliseconds": 1e-3, "seconds": 1.0}
+TIME_UNITS |= {"minutes": 60.0, "hours": 3600.0, "days": _DAY, SPREADSHEET: _DAY}
+
+
+def parts(names: Names | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names or ()
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,9 +39,10 @@ class Input(Section, frozen=True):
     topic: str | None = None
     labels_topic: str | None = None
     start: Literal["earliest", "latest"] | Time = "earliest"
-    file: str | None = None
+    file: Names | None = None
     labels_file: str | None = None
-    labels_time: str | None = None  # in place of fields.time, in `labels_topic` or `labels_file`
+    labels_id: Names | None = None  # in place of fields.id, in `labels_topic` or `labels_file`
+    labels_time: str | None = None  # the same for fields.time
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     schema_registry: SchemaRegistry | None = None
@@ -63,9 +74,10 @@ class State(Section, frozen=True):
 
 
 class Fields(Section, frozen=True):
-    id: str = "id"
+    id: Names = "id"
     id_from_key: bool = False
-    time: str = "time"
+    time: Names = "time"
+    time_formats: dict[str, str] = {}  # by field
     label: str = "label"
     positive: LabelValues = ()
     negative: LabelValues = ()
@@ -81,6 +93,7 @@ class Fields(Section, frozen=True):
     numbers: tuple[str, ...] = ()
     due: str | None = None
     weight: str | None = None
+    value: str | None = None  # what is at stake
 
 
 class Labels(Section, frozen=True):
@@ -89,6 +102,7 @@ class Labels(Section, frozen=True):
     max_open: Annotated[int, Meta(ge=1, le=10**10)] | None = None
     max_open_bytes: Size | None = None
     implied: bool = False
+    filled: bool = False  # any value that is not known as another label is a yes
     void: LabelValues = ()
     corrections: bool = True
     keep: Delay | None = None  # after a case has closed

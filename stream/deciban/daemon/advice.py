@@ -125,7 +125,8 @@ def _of_times(results: Results) -> Iterator[tuple[str, str]]:
         yield (
             "wild times",
             f"{results.wild_times:,} records have a wild time, such as {time} where the stream is at {now}: "
-            "they are scored and their labels join, but they expire nothing; check fields.time",
+            "they are scored and their labels join, but they expire nothing; "
+            "check fields.time, and that a file is sorted by it",
         )
     for partition, before, after in results.jumps:
         yield (

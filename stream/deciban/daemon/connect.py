@@ -1,17 +1,20 @@
 """The connector that a config asks for, and its stored state from outside."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
-from deciban.config.schema import Config
+from deciban.config.schema import DATE, TIME_UNITS, Config, parts
 from deciban.errors import DecibanError
 from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.events.paths import both_spellings
+from deciban.events.times import formats_of
 from deciban.names import EVENTS, LABELS, REJECTS, SCORES, WEIGHTS
 from deciban_connectors.contract import Application, Connector, Rewritten
 from deciban_connectors.files import connector as files
 from deciban_connectors.files.source import Layout
 from deciban_connectors.settings import Topics
+
+Place = TypeVar("Place")
 
 
 def build_connector(config: Config) -> Connector:
@@ -74,36 +77,38 @@ def kafka_topics(config: Config) -> Topics:
 
 
 def file_layout(config: Config) -> Layout:
-    fields = config.fields
-    features = (fields.features,) if isinstance(fields.features, str) else fields.features or ()
-    text = (fields.id, *fields.categorical, *fields.private, *fields.ignore, *fields.entities, *fields.text)
-    numbers = (*fields.numbers, *filter(None, [fields.weight]))
-    other_times = (*fields.times, *filter(None, [fields.due]))
-    times = (fields.time, *filter(None, [config.input.labels_time]))
+    fields, source, formats = config.fields, config.input, formats_of(config.fields)
+    ids = (*parts(fields.id), *parts(source.labels_id))
+    text = (*ids, *fields.categorical, *fields.private, *fields.ignore, *fields.entities, *fields.text)
+    counted = {name for name, form in formats.items() if form in TIME_UNITS}
+    spelled = {name for name, form in formats.items() if form != DATE} - counted
+    numbers = (*fields.numbers, *parts(fields.weight), *counted)
+    own = parts(fields.time)
+    times = (*(own if len(own) == 1 else ()), *parts(source.labels_time))
+    other_times = (*own, *fields.times, *parts(fields.due))
+    named = (
+        *fields.missing,
+        *config.output.copy,
+        fields.label,
+        *parts(fields.features),
+        *parts(fields.value),
+    )
     return Layout(
         max_record_bytes=MAX_RECORD_BYTES,
-        encoding=config.input.encoding,
-        decimal=config.input.decimal,
+        encoding=source.encoding,
+        decimal=source.decimal,
         label=fields.label,
         label_is_implied=config.labels.implied,
-        names=(
-            *text,
-            *fields.missing,
-            *numbers,
-            *other_times,
-            *config.output.copy,
-            *times,
-            fields.label,
-            *features,
-        ),
+        names=(*text, *numbers, *times, *other_times, *named),
         text=tuple(both_spellings(text, fields) - {fields.weight}),
         numbers=tuple(both_spellings(numbers, fields)),
         times=times,
         other_times=tuple(both_spellings(other_times, fields)),
+        own_times=tuple(spelled),
     )
 
 
-def _given(places: dict[str, str | None]) -> dict[str, str]:
+def _given(places: dict[str, Place | None]) -> dict[str, Place]:
     return {name: place for name, place in places.items() if place}
 
 

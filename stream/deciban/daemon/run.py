@@ -15,6 +15,7 @@ from deciban.daemon.connect import build_connector
 from deciban.daemon.engine import Engine
 from deciban.daemon.first_events import FirstEvents
 from deciban.daemon.forecast import Forecast
+from deciban.daemon.order import OrderCheck
 from deciban.daemon.signals import stop_requests
 from deciban.errors import NeedsConcealing
 from deciban.monitor.live import Monitor
@@ -73,6 +74,7 @@ class _Loop:
         self._monitor = monitor
         self._advisor = Advisor(config)
         self._forecast = Forecast(config)
+        self._order = OrderCheck(config)
         self._first_events = FirstEvents(config.fields, config.input.decimal)
         self._decisions = dict.fromkeys(config.output.decisions, 0)
         self._logs_rejects = bool(config.input.topic and not config.output.rejects)
@@ -93,6 +95,7 @@ class _Loop:
             self._log_progress()
 
     def _commit(self, commit: Commit, results: Results) -> None:
+        self._order.note(results)
         started = time.monotonic()
         if not self._connector.commit(commit) or not _is_news(commit, results):
             return

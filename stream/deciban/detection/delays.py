@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 
 from deciban.config.scalars import written_duration
-from deciban.config.schema import Labels
 from deciban.detection.outcomes import Outcomes
 from deciban.detection.proposal import Proposal, Verbatim
 
@@ -27,16 +27,15 @@ def silence_is_no(outcomes: Outcomes, meanings: Mapping[str, bool | None]) -> bo
     turns_later = outcomes.has_inserts and any(
         case.label_time for case in cases if meanings.get(case.label or "")
     )
-    return bool(noes and (outcomes.keys.label_time or turns_later)) and timed <= _FEW_TIMED * len(noes)
+    return bool(noes and (outcomes.label_time or turns_later)) and timed <= _FEW_TIMED * len(noes)
 
 
-def propose_labels(proposal: Proposal, outcomes: Outcomes, meanings: Mapping[str, bool | None]) -> float:
-    """Returns the window."""
+def propose_labels(proposal: Proposal, outcomes: Outcomes, meanings: Mapping[str, bool | None]) -> None:
     negative = silence_is_no(outcomes, meanings)
     delays = outcomes.delays(value for value, it in meanings.items() if it or not negative)
-    window = Labels().window
+    window = proposal.window
     if delays and delays[-1] > 0:
-        window = _propose_window(proposal, outcomes, delays, all_wait=negative)
+        window = proposal.window = _propose_window(proposal, outcomes, delays, all_wait=negative)
     else:
         why = "how long an event waits for its label; the sample shows no delays"
         proposal.set("labels.window", Verbatim(duration(window)), why)
@@ -47,7 +46,6 @@ def propose_labels(proposal: Proposal, outcomes: Outcomes, meanings: Mapping[str
         proposal.suggest("labels.on_expiry", "negative", "if only the yeses will be reported")
     if negative or any(delays):
         _propose_rate(proposal, outcomes, meanings, window if negative else None)
-    return window
 
 
 def _propose_window(proposal: Proposal, outcomes: Outcomes, delays: list[float], *, all_wait: bool) -> float:
@@ -75,10 +73,12 @@ def _propose_rate(
         cases = [case for case in cases if meanings.get(case.label or "") is not None]
     else:  # the newest have not had the time for a yes
         cases = [it for it in cases if it.time and it.time + silent_after <= outcomes.latest] or cases
-    yeses = sum(meanings.get(case.label or "") is True for case in cases)
-    if 0 < yeses < len(cases):
-        rate = min(float(f"{yeses / len(cases):.2g}"), 0.99)
-        why = f"scores start here until labels come: {yeses:,} of {len(cases):,} events were a yes"
+    written = (case.event.get(outcomes.keys.config.fields.weight or "") for case in cases)
+    weights = [it if isinstance(it, (int, float)) else 1.0 for it in written]
+    yeses, events = sum(compress(weights, (meanings.get(it.label or "") for it in cases))), sum(weights)
+    if 0 < yeses < events:
+        rate = min(float(f"{yeses / events:.2g}"), 0.99)
+        why = f"scores start here until labels come: {yeses:,.0f} of {events:,.0f} events were a yes"
         proposal.set("labels.expected_rate", Verbatim(f"{rate:.8f}".rstrip("0")), why)
 
 

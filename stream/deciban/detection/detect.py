@@ -1,81 +1,77 @@
-"""From a sample to the `fields` and `labels` of its config."""
+"""From a sample and its keys to the `input`, `fields` and `labels` of its config."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
-from deciban.config.schema import Fields
-from deciban.detection import keys as finding
+from deciban.config.schema import Fields, parts
 from deciban.detection.delays import propose_labels, silence_is_no
 from deciban.detection.features import Features
 from deciban.detection.keys import Keys
-from deciban.detection.labels_file import LabelsFile
-from deciban.detection.outcomes import Outcomes, given_meaning, guess_meanings, meaning
+from deciban.detection.outcomes import Outcomes, given_meaning, guess_meanings
 from deciban.detection.proposal import Proposal, Verbatim
-from deciban.errors import DecibanError
 from deciban.events.labels import LabelReader
 from deciban.events.rejects import brief
 from deciban.events.sample import Sample
 
-_MAX_LABEL_VALUES = 20
+NO_TIME = (
+    "the events have no time, so there are no histories of cards or customers, no label can come late, and "
+    "the rows are taken in the order of the file: name it in fields.time, and its fields.time_formats"
+)
 
 
-class Given(NamedTuple):
-    """What the command line says."""
-
-    fields: Fields  # for its `positive` and `negative`
-    label: str | None = None
-    label_time: str | None = None
-    labels_file: LabelsFile | None = None
-
-
-class Detected(NamedTuple):
-    proposal: Proposal
-    keys: Keys
-    window: float
-    silence_is_no: bool
+def detect(sample: Sample, outcomes: Outcomes) -> Proposal:
+    proposal, keys = Proposal(), outcomes.keys
+    fields = keys.config.fields
+    meanings = guess_meanings(outcomes.values, fields)
+    _propose_keys(proposal, sample, keys)
+    _propose_meanings(proposal, outcomes.values, meanings, fields)
+    labels = outcomes.labels(meanings, silence_is_no(outcomes, meanings) or keys.config.labels.filled)
+    Features(proposal, sample, keys, outcomes.cases, labels).propose()
+    propose_labels(proposal, outcomes, meanings)
+    return proposal
 
 
-def detect(sample: Sample, given: Given, later: Iterable[dict[str, Any]] = ()) -> Detected:
-    """`later` are the records that follow the sample, which are searched for its labels."""
-    proposal, later = Proposal(), iter(later)
-    if file := given.labels_file:
-        keys = finding.find_keys(sample, file.label or Fields().label, None)._replace(label_time=None)
-        later = iter(file.renamed(keys.label, keys.time, file.require_id(keys.id)))
-        _propose_labels_file(proposal, file, keys)
-    else:
-        label, later = finding.find_label(sample, later, given.label)
-        if label is None:
-            proposal.warnings.append(finding.no_label_found(sample))
-        keys = finding.find_keys(sample, label or Fields().label, given.label_time)
-    outcomes = Outcomes(keys, sample)
-    if not file and not sample.has_updates and outcomes.is_complete():
-        later = itertools.islice(later, len(sample.rows))  # only for rare labels and long delays
-    for record in later:
-        outcomes.note(record)
-    if len(outcomes.values) > _MAX_LABEL_VALUES:
-        raise DecibanError(
-            f"{keys.label!r} has over {_MAX_LABEL_VALUES} values, and a label is a yes or a no: "
-            "name another field with --label"
+def _propose_keys(proposal: Proposal, sample: Sample, keys: Keys) -> None:
+    fields, source, labels = keys.config.fields, keys.config.input, keys.config.labels
+    if sample.envelope:
+        proposal.set("fields.features", sample.envelope.features, f"inside {sample.envelope.name}")
+    for key, found, lacking in (
+        ("id", "names one event, so that its label can come later", "a label that comes later needs one"),
+        ("time", "histories and expiry follow it", "histories and expiry need one"),
+    ):
+        if names := getattr(fields, key):
+            proposal.set(f"fields.{key}", names, found)
+        elif key in sample.columns:
+            proposal.set(f"fields.{key}", Verbatim("[]"), f"none was found, and `{key}` is not the event's")
+        else:
+            proposal.suggest(f"fields.{key}", key, f"none was found; {lacking}")
+    proposal.set_mapping("fields.time_formats", fields.time_formats, "how each time is written")
+    if keys.time is None:
+        proposal.warnings.append(NO_TIME)
+    elif keys.time.is_counted:
+        [(name, unit)] = keys.time.formats.items()
+        proposal.warnings.append(f"{brief(name)} is read as {unit} from an origin: see fields.time_formats")
+    if keys.time and not keys.time.is_sorted:
+        proposal.warnings.append(
+            "the records are not in order of time: `evaluate` sorts them, and `run` does not"
         )
-    meanings = guess_meanings(outcomes.values, given.fields)
-    negative = silence_is_no(outcomes, meanings)
-    finding.propose_keys(proposal, sample, keys)
-    _propose_meanings(proposal, outcomes.values, meanings, given.fields)
-    Features(proposal, sample, keys, outcomes.cases, outcomes.labels(meanings, negative)).propose()
-    window = propose_labels(proposal, outcomes, meanings)
-    return Detected(proposal, keys, window, negative)
-
-
-def _propose_labels_file(proposal: Proposal, file: LabelsFile, keys: Keys) -> None:
-    name = file.sample.name
-    if file.label is None:
-        proposal.set("labels.implied", Verbatim("true"), "each record among the labels is a yes")
-    if file.time is None:
-        proposal.warnings.append(f"{name} has no times, so each label counts as known when its event happens")
-    elif file.time != keys.time:
-        proposal.set("input.labels_time", file.time, "when each label became known")
+    proposal.set("fields.label", fields.label)
+    proposal.set("fields.weight", fields.weight or "", "each event counts as so many")
+    if labels.filled:
+        proposal.set("labels.filled", Verbatim("true"), f"any value of {brief(fields.label)} is a yes")
+    if keys.file:
+        proposal.set(
+            "input.labels_id", source.labels_id or "", f"holds the events' {', '.join(parts(fields.id))}"
+        )
+        proposal.set("input.labels_time", source.labels_time or "", "when each label became known")
+        proposal.set(
+            "labels.implied", Verbatim("true" * labels.implied), "each record among the labels is a yes"
+        )
+        proposal.notes.append(f"It joins {keys.join}.")
+    if keys.file and keys.file.time is None:
+        proposal.warnings.append(
+            f"{keys.file.sample.name} has no times, which `run` needs: `evaluate` learns each label at once"
+        )
 
 
 def _propose_meanings(
@@ -84,7 +80,7 @@ def _propose_meanings(
     usual = LabelReader()
     listed: defaultdict[bool | None, dict[str, str]] = defaultdict(dict)
     for value, it in meanings.items():
-        if it is None or it != meaning(usual, value):
+        if it is None or it != usual.meaning(value):
             listed[it][value] = f"{values[value]:,} labels"
     proposal.set("fields.positive", listed[True], "the labels that mean yes")
     proposal.set("fields.negative", listed[False], "the labels that mean no")

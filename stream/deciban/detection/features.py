@@ -6,13 +6,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from deciban.config.schema import Fields
-from deciban.detection import due, kinds, leakage, roles, words
+from deciban.config.schema import Fields, parts
+from deciban.detection import due, kinds, leakage, times
 from deciban.detection.bursts import Bursts
 from deciban.detection.keys import Keys
 from deciban.detection.outcomes import Case
 from deciban.detection.placeholders import without_placeholders
 from deciban.detection.proposal import Proposal, Verbatim
+from deciban.events import words
 from deciban.events.doubts import Doubts
 from deciban.events.numbers import Disguise
 from deciban.events.paths import covers
@@ -25,9 +26,13 @@ _LISTS = {
     "times": "each gives its hour, its weekday and its distance",
     "text": "split into tokens",
     "numbers": "read as numbers, however they are written",
-    "categorical": "whole numbers that are names",
+    "categorical": "numbers that are names",
     "ignore": "no features",
 }
+_NO_ENTITY = (
+    "no field looks like a card, a customer or a device that comes back, so there are no histories, "
+    "which are most of what catches fraud: if there is one, list it in fields.entities"
+)
 
 
 class Features:
@@ -38,21 +43,21 @@ class Features:
     ) -> None:
         self._proposal = proposal
         self._sample = sample
-        self._keys = keys
+        self._keys, self._key_names = keys, keys.names
         self._cases, self._labels = cases, labels
         self._bursts = Bursts(cases, labels)
         self._events = [self._features_of(case.event) for case in cases]
         self._columns = columns_of(self._events)
-        self._time = sample.columns.get(keys.time or "")
+        self._time = keys.time
         self._lists: defaultdict[str, dict[str, str]] = defaultdict(dict)  # each name, with its reason
 
     def propose(self) -> None:
         lists, keys = self._lists, self._keys
-        if keys.label_time:
+        if keys.label_time and keys.label_time != keys.config.fields.label:
             name = keys.label_time.removeprefix(self._sample.prefix)
             lists["ignore"][name] = "the label's time, unknown when scoring"
-        if self._time and roles.is_time(self._time):
-            lists["times"][self._time.name] = "the event's own"
+        if self._time:
+            lists["times"][list(self._time.formats)[-1]] = "the event's own"
         missing = self._find_placeholders()
         self._find_leaks()
         self._find_numbers()
@@ -60,32 +65,40 @@ class Features:
         for name, column in self._columns.items():
             if not covers(settled, name):
                 self._sort(column)
+        for name in parts(keys.config.fields.id)[:-1]:  # such as the store of a receipt
+            if reason := dict(kinds.kinds(self._sample.columns[name])).get("entities"):
+                lists["entities"][name], self._columns[name] = reason, self._sample.columns[name]
         chosen = kinds.chosen_entities([self._columns[name] for name in lists["entities"]])
         lists["entities"] = {column.name: lists["entities"][column.name] for column in chosen}
         if chosen and self._time:
             self._have_amounts_followed()
+        elif self._time:
+            self._proposal.warnings.append(_NO_ENTITY)
         for key, reason in _LISTS.items():
             if key == "entities" and self._time is None:
                 self._proposal.suggest("fields.entities", lists[key], "once the events have a time")
             else:
                 self._proposal.set(f"fields.{key}", lists[key], reason)
         missing = {name: found for name, found in missing.items() if name not in lists["ignore"]}
-        self._proposal.set_lists("fields.missing", missing, "placeholders, which name no one")
+        self._proposal.set_mapping(
+            "fields.missing", keys.config.fields.missing | missing, "what stands for none"
+        )
         self._propose_due()
+        self._suggest_value()
         self._suggest_private()
 
     def _features_of(self, row: Row) -> Row:
         prefix = self._sample.prefix
         inside = ((name, value) for name, value in row.items() if name.startswith(prefix))
-        return {name[len(prefix) :]: value for name, value in inside if name not in self._keys}
+        return {name[len(prefix) :]: value for name, value in inside if name not in self._key_names}
 
-    def _find_placeholders(self) -> dict[str, list[str]]:
+    def _find_placeholders(self) -> dict[str, tuple[str, ...]]:
         """Only among names, which are then judged without them. In a category, one is a value."""
         missing = {}
         for name, column in self._columns.items():
             rest, found = without_placeholders(column)
-            if found and not roles.is_time(rest) and kinds.names_many(rest):
-                self._columns[name], missing[name] = rest, found
+            if found and not self._is_time(name) and kinds.names_many(rest):
+                self._columns[name], missing[name] = rest, tuple(found)
         return missing
 
     def _find_leaks(self) -> None:
@@ -100,14 +113,7 @@ class Features:
                 self._proposal.warnings.append(leakage.warning(name, accuracy))
 
     def _find_numbers(self) -> None:
-        keys, envelope = self._keys, self._sample.envelope
-        fields = Fields(
-            id=keys.id or Fields().id,
-            time=keys.time or Fields().time,
-            label=keys.label,
-            features=envelope.features if envelope else None,
-            ignore=tuple(self._lists["ignore"]),
-        )
+        fields = replace(self._keys.config.fields, ignore=tuple(self._lists["ignore"]))
         disguised = disguised_numbers(self._sample, fields)
         mark = decimal_mark(disguised)
         self._proposal.set("input.decimal", mark or "", "the decimal mark")
@@ -118,13 +124,11 @@ class Features:
                     f"{brief(name)} does not show its decimal mark: give it with --decimal , or --decimal ."
                 )
         settled = replace(fields, categorical=tuple(Doubts(self._sample, fields).disguised()))
-        self._proposal.warnings += Doubts(self._sample, settled, mark).warnings()
+        self._proposal.warnings += Doubts(self._sample, settled, mark).about_values()
 
     def _sort(self, column: Column) -> None:
         name, lists = column.name, self._lists
-        if column.words[-2:] == ["sample", "weight"] and column.mostly(int, float):
-            self._proposal.set("fields.weight", self._sample.prefix + name, "each event counts as so many")
-        elif not roles.is_time(column):
+        if not self._is_time(name):
             for key, reason in kinds.kinds(column):
                 lists[key][name] = reason
             if kinds.is_plain_category(column) and self._bursts.come_in(column.cells):
@@ -170,9 +174,21 @@ class Features:
             )
             self._proposal.suggest("fields.private_key", Verbatim("${DECIBAN_PRIVATE_KEY}"))
 
+    def _suggest_value(self) -> None:
+        for name, column in self._columns.items():
+            is_number = column.mostly(int, float) or name in self._lists["numbers"]
+            if is_number and column.says(words.MONEY) and name not in self._lists["ignore"]:
+                self._proposal.suggest("fields.value", name, "what is at stake")
+                return
+
+    def _is_time(self, name: str) -> bool:
+        return self._sample.columns[self._sample.prefix + name].is_time
+
     def _follows_event(self, name: str) -> bool:
-        column = self._sample.columns[self._sample.prefix + name]
-        return self._time is not None and roles.follows(column, self._time)
+        later = {
+            at: it for at, it in self._sample.columns[self._sample.prefix + name].seconds.items() if it > 0
+        }
+        return self._time is not None and times.follows(later, self._time.seconds)
 
 
 def disguised_numbers(sample: Sample, fields: Fields) -> dict[str, Disguise]:
@@ -180,7 +196,7 @@ def disguised_numbers(sample: Sample, fields: Fields) -> dict[str, Disguise]:
 
     def is_quantity(name: str) -> bool:
         column = sample.columns.get(sample.prefix + name) or Column(name)
-        return not kinds.names_something(column) and not (column.cells and roles.is_time(column))
+        return not kinds.names_something(column) and not column.is_time
 
     return {name: found for name, found in Doubts(sample, fields).disguised().items() if is_quantity(name)}
 

@@ -1,26 +1,47 @@
-"""The fields of a sample that are no features, and where the features lie."""
+"""The fields of a sample that are no features, and how the sample is to be read."""
 
 import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from deciban.config.schema import Fields
-from deciban.detection import roles, words
-from deciban.detection.proposal import Proposal
-from deciban.detection.source import missing_field
-from deciban.errors import DecibanError
-from deciban.events.envelopes import SNAPSHOT
-from deciban.events.rejects import brief
-from deciban.events.sample import MOST, Column, Sample, columns_of, flatten
+from msgspec.structs import replace
 
-_MAX_SUGGESTED = 20
+from deciban.config.schema import Config, Names, parts
+from deciban.detection import roles, times
+from deciban.detection.join import Join, find_join
+from deciban.detection.labels_file import LabelsFile
+from deciban.detection.source import missing_field
+from deciban.detection.times import Time
+from deciban.errors import DecibanError
+from deciban.events import words
+from deciban.events.envelopes import SNAPSHOT
+from deciban.events.sample import MOST, Column, Sample, columns_of, flatten
+from deciban.events.times import formats_of
 
 
 class Keys(NamedTuple):
-    label: str
-    id: str | None
-    time: str | None
-    label_time: str | None
+    """`config` has what was found for the keys of `fields`, `input` and `labels` that say how to read."""
+
+    config: Config
+    time: Time | None
+    label_time: str | None  # in the event's own row
+    file: LabelsFile | None = None
+
+    @property
+    def names(self) -> set[str]:
+        fields = self.config.fields
+        return {
+            *parts(fields.id),
+            *parts(fields.time),
+            fields.label,
+            *parts(fields.weight),
+            *parts(self.label_time),
+        }
+
+    @property
+    def join(self) -> Join:
+        own = parts(self.config.fields.id)
+        return Join(own, parts(self.config.input.labels_id) or own)
 
 
 def find_label(
@@ -38,73 +59,110 @@ def find_label(
     return None, later
 
 
-def find_keys(sample: Sample, label: str, given_label_time: str | None) -> Keys:
-    envelope, columns = sample.envelope, sample.columns
-    label_time = None
-    if given_label_time is not None:
-        label_time = _as_named(sample, columns, given_label_time)
-        if label_time is None:
-            raise missing_field(sample, given_label_time, "--label-time")
-        if label_time == label or not columns[label_time].seconds:
-            raise DecibanError(
-                f"--label-time must name a field of times, and {given_label_time!r} holds none"
-            )
-    own = {
-        name: column
-        for name, column in columns.items()
-        if name != label_time and (envelope is None or name.startswith(sample.prefix))
-    }
-    found_id = roles.find_id(own, sample.rows, label, updates=sample.has_updates)
-    time = roles.find_time(own, len(sample.rows))
-    if envelope:
-        # A row may have any dates, but the envelope of a snapshot's row says only when that was read.
-        is_doubtful = sample.has_updates and not (
-            time and (time.says(words.EVENT_TIME) or SNAPSHOT in sample.changes)
-        )
-        if is_doubtful or time is None or len(time.cells) < MOST * len(sample.rows):
-            time = columns.get(envelope.time or "", time)
-        found_id = found_id or columns.get(envelope.id or "")
+def find_keys(sample: Sample, flags: Config, label_time: str | None, file: LabelsFile | None) -> Keys:
+    """`flags` name the label, and may say which of its values is the yes."""
+    envelope, columns, label = sample.envelope, sample.columns, flags.fields.label
+    if label_time is not None and (label_time := _as_named(sample, columns, given := label_time)) is None:
+        raise missing_field(sample, given, "--label-time")
+    own = [it for name, it in columns.items() if envelope is None or name.startswith(sample.prefix)]
+    time = _find_time(sample, [it for it in own if it.name not in (label, label_time)])
     if time is None and label_time is not None:
         raise DecibanError(f"--label-time needs the event's own time too, and {sample.name} has none")
-    if time is not None and label_time is None and not sample.has_updates:
-        label_time = _name(roles.find_label_time(filter(roles.is_time, own.values()), time, label))
-    return Keys(label, _name(found_id), _name(time), label_time)
+    if time is not None:
+        times.read_beside(time, columns.values(), label_time)
+    if label_time is not None and not columns[label_time].is_time:
+        raise DecibanError(f"--label-time must name a field of times, and {label_time!r} holds none")
+    if time is not None and label_time is None and not (file or sample.has_updates):
+        others = [it for it in own if it.name not in time.formats]
+        label_time = _name(times.find_label_time(others, time.seconds, label))
+    found_id = next(iter(roles.find_ids(own, sample.rows, label, updates=sample.has_updates)), None)
+    fields = replace(
+        flags.fields,
+        id=() if file else _name(found_id or columns.get((envelope and envelope.id) or "")) or (),
+        time=_one_or_several(tuple(time.formats)) if time else (),
+        weight=_name(roles.find_weight(own, columns.get(label))),
+        features=envelope.features if envelope else None,
+    )
+    dated = [it.name for it in own if it.is_time and it.name != label]
+    return complete_keys(sample, Keys(replace(flags, fields=fields), time, label_time, file), dated)
 
 
-def propose_keys(proposal: Proposal, sample: Sample, keys: Keys) -> None:
-    if sample.envelope:
-        proposal.set("fields.features", sample.envelope.features, f"inside {sample.envelope.name}")
-    if keys.id:
-        proposal.set("fields.id", keys.id, "names one event, so that its label can come later")
-    elif Fields().id in sample.columns:
-        proposal.set("fields.id", "event_id", "none was found, and `id` does not name one event")
-    else:
-        proposal.suggest("fields.id", "id", "none was found; a label that comes later needs one")
-    if keys.time:
-        _propose_time(proposal, sample.columns[keys.time])
-    elif Fields().time in sample.columns:
-        proposal.set("fields.time", "event_time", "none was found, and `time` is not the event's time")
-    else:
-        proposal.suggest("fields.time", "time", "none was found; histories and expiry need one")
-    proposal.set("fields.label", keys.label)
+def given_keys(sample: Sample, config: Config, label_time: str | None, file: LabelsFile | None) -> Keys:
+    """A config's own. Only what it leaves open is found: how times are written, and how the labels join."""
+    fields, columns = config.fields, sample.columns
+    time = times.read_time_in(parts(fields.time), fields.time_formats, sample)
+    for name, option in (
+        (label_time, "--label-time"),
+        (label_time and parts(fields.time or "time")[0], "fields.time"),
+    ):
+        if name and sample.names and not sample.has(name):
+            raise missing_field(sample, name, option)
+    if time is not None:
+        times.read_beside(time, columns.values(), label_time)
+    if file and not all(name in columns for name in parts(fields.id)):
+        config = replace(config, fields=replace(fields, id=()))
+    others = [it for name in (*fields.times, *parts(fields.due)) for it in (name, sample.prefix + name)]
+    return complete_keys(sample, Keys(config, time, label_time, file), others)
 
 
-def no_label_found(sample: Sample) -> str:
-    two_valued = [brief(name) for name, column in sample.columns.items() if len(column.counts) == 2]
-    hint = f" (these have two values: {', '.join(two_valued[:_MAX_SUGGESTED])})" if two_valued else ""
-    return f"no field looks like the label: name it with --label{hint}, or its file with --labels"
-
-
-def _propose_time(proposal: Proposal, time: Column) -> None:
-    proposal.set("fields.time", time.name, "histories and expiry follow it")
-    if (
-        not roles.is_time(time) and max(time.seconds.values()) >= 86400
-    ):  # else the daemon's own warning says so
-        proposal.warnings.append(
-            f"{brief(time.name)} is read as seconds since 1970: if it counts days or hours, use ISO 8601"
+def complete_keys(sample: Sample, keys: Keys, other_times: list[str]) -> Keys:
+    """With the join, the format and the placeholders of each time, and what a filled label means."""
+    config, time, label_time, file = keys
+    fields, source, labels = config.fields, config.input, config.labels
+    formats, missing = dict(time.formats if time else {}), {}
+    for column in map(sample.columns.get, other_times):
+        if column and column.is_time and column.name not in formats:
+            formats[column.name] = column.format or ""
+            missing[column.name] = times.unset(column, is_of_labels=False)
+    if file:
+        given = Join(parts(fields.id), parts(source.labels_id))
+        join = find_join(sample, time.seconds if time else {}, file, given)
+        file.settle_time(join.labels)
+        fields = replace(fields, id=_one_or_several(join.events), label=file.label or fields.label)
+        source = replace(
+            source,
+            labels_id=None if join.labels == join.events else _one_or_several(join.labels),
+            labels_time=None if file.time == fields.time else file.time,
         )
-    if roles.sorted_share(time) < MOST:
-        proposal.warnings.append(f"the records are not sorted by {brief(time.name)}: sort them")
+        labels = replace(
+            labels, implied=file.label is None or (labels.implied and file.label == config.fields.label)
+        )
+    of_labels = file.sample if file else sample
+    if column := of_labels.columns.get((file.time if file else label_time) or ""):
+        if file and time and time.is_counted and not column.is_time:
+            column.read_as(*time.formats.values())
+        form = times.label_format(column, bool(time and time.has_clock))
+        # Under the events' own name it has their format, unless each is plain from its size.
+        formats[column.name] = times.shared_format(formats.get(column.name, form), form)
+        missing[column.name] = (
+            times.unset(column, is_of_labels=True) if column.name not in parts(fields.time) else []
+        )
+    label = of_labels.columns.get(fields.label)
+    if (
+        label
+        and not fields.positive
+        and (blanks := roles.blanks_of_filled(label, len(of_labels.rows))) is not None
+    ):
+        labels, missing[label.name] = replace(labels, filled=True), blanks
+    fields = replace(
+        fields,
+        time_formats={name: it for name, it in formats.items() if it and name not in formats_of(fields)}
+        | fields.time_formats,
+        missing={name: tuple(it) for name, it in missing.items() if it} | fields.missing,
+    )
+    return keys._replace(config=replace(config, fields=fields, input=source, labels=labels))
+
+
+def _find_time(sample: Sample, columns: list[Column]) -> Time | None:
+    time, envelope = times.find_time(columns, sample.rows), sample.envelope
+    if envelope is None or envelope.time not in sample.columns:
+        return time
+    # A row may have any dates, but the envelope of a snapshot's row says only when that was read.
+    is_named = time is not None and Column(next(iter(time.formats))).says(words.EVENT_TIME)
+    is_doubtful = sample.has_updates and not (is_named or SNAPSHOT in sample.changes)
+    if is_doubtful or time is None or len(time.seconds) < MOST * len(sample.rows):
+        return times.time_of(sample.columns[envelope.time])
+    return time
 
 
 def _label_among(sample: Sample, columns: dict[str, Column], given: str | None) -> str | None:
@@ -120,6 +178,10 @@ def _as_named(sample: Sample, columns: dict[str, Column], given: str) -> str | N
         if name in columns or len(inside) == 1:
             return name if name in columns else inside[0]
     return None
+
+
+def _one_or_several(names: tuple[str, ...]) -> Names:
+    return names[0] if len(names) == 1 else names
 
 
 def _name(column: Column | None) -> str | None:

@@ -5,7 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from deciban.detection import roles, words
+from deciban.detection import roles
+from deciban.events import words
 from deciban.events.sample import MOST, Column
 
 MAX_ENTITIES = 6  # each costs time and memory for every event, and the likeliest come first
@@ -14,6 +15,7 @@ _MANY_VALUES = 50  # with fewer, a category's own weights learn all that its his
 _FEW_VALUES = 10  # with an entity's name, so many will do
 _MIN_REPEATS = 0.02  # of its cells; a large population shows few in a sample
 _MIN_NAMED_REPEATS = 0.002
+_RETRY_ROWS = 20
 _ENOUGH_CELLS = 20  # to call a field unique
 
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+$")
@@ -32,18 +34,18 @@ def kinds(column: Column) -> Iterator[tuple[str, str]]:
         yield "ignore", "ids that a spreadsheet has rounded: export them again, as text"
     elif column.looks_like(_OTHER_DATE) or column.looks_like(_TIME_OF_DAY):
         if len(column.counts) >= _MANY_VALUES or column.looks_like(_OTHER_DATE):
-            yield "ignore", "times that cannot be read: write them as ISO 8601, and list them under times"
+            yield "ignore", "times that cannot be read: list them under times, with their time_formats"
     elif roles.is_running_number(column):
         yield "ignore", "a running number"
     elif text := _text(column):
         yield "text", text
         if _recurs(column) and (column.says(words.ENTITY) or text in ("e-mail addresses", "IP addresses")):
             yield "entities", values
-    elif column.mostly(str) or (column.is_whole and _is_code(column)):
+    elif column.mostly(str) or _is_code(column):
         if _is_unique(column):
             yield "ignore", f"{values}, so it predicts nothing"
             return
-        if column.is_whole:
+        if not column.mostly(str):
             yield "categorical", values
         if _recurs(column):
             yield "entities", values
@@ -99,12 +101,21 @@ def _text(column: Column) -> str | None:
 
 
 def _is_unique(column: Column) -> bool:
-    return len(column.cells) >= _ENOUGH_CELLS and column.repeats < _least_repeats(column)
+    return len(column.cells) >= _ENOUGH_CELLS and _returns(column) < _least_repeats(column)
 
 
 def _recurs(column: Column) -> bool:
     least_values = _FEW_VALUES if column.says(words.ENTITY) and names_something(column) else _MANY_VALUES
-    return len(column.counts) >= least_values and column.repeats >= _least_repeats(column)
+    return len(column.counts) >= least_values and _returns(column) >= _least_repeats(column)
+
+
+def _returns(column: Column) -> int:
+    """Its repeats. Where nearly all values are new, one that comes again at once is only a retry."""
+    if len(column.counts) < MOST * len(column.cells) or column.says(words.ENTITY):
+        return column.repeats
+    first: dict[str, int] = {}
+    gaps = [at - first.setdefault(str(value), at) for at, value in column.cells.items()]
+    return 0 if column.says(words.TRACE) else sum(gap > _RETRY_ROWS for gap in gaps)
 
 
 def _least_repeats(column: Column) -> float:
@@ -113,9 +124,9 @@ def _least_repeats(column: Column) -> float:
 
 
 def _is_code(column: Column) -> bool:
-    """Whether whole numbers are names, by the field's name or else by how they are spread."""
-    if len(column.counts) <= 2:
-        return False
+    """Whether numbers are names, by the field's name or else, if they are whole, by how they are spread."""
+    if len(column.counts) <= 2 or not column.is_whole:
+        return len(column.counts) > 2 and column.ends_in(words.ID) and column.mostly(int, float)
     if names_something(column):
         return True
     if column.says(words.QUANTITY | words.TIME) or not all(type(it) in (int, float) for it in column.counts):

@@ -6,11 +6,12 @@ Each feature is tried alone, in three simple ways, on up to a few hundred events
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
+from deciban.detection.outcomes import Case
 from deciban.events.rejects import brief
-from deciban.events.sample import Row
+from deciban.events.sample import Column, Row
 
 T = TypeVar("T")
 
@@ -44,6 +45,24 @@ def accuracies(events: Iterable[tuple[Row, bool | None]]) -> dict[str, float]:
         if accuracy >= NEAR_LEAK:
             found[name] = accuracy
     return found
+
+
+def orders(columns: Iterable[Column], labels: list[tuple[Case, bool | None]]) -> Iterator[str]:
+    """Fields whose rows follow each other at different moments and have one label, as an order's items do."""
+    by_row = {case.at: (case.time, label) for case, label in labels}
+    pairs = [(at, by_row[at - 1], it) for at, it in by_row.items() if at - 1 in by_row]
+    for column in columns:
+        if len(column.counts) < 2 * _FEWEST or column.repeats < _FEWEST:
+            continue
+        alike = [
+            (one, other) for at, one, other in pairs if column.cells.get(at, at) == column.cells.get(at - 1)
+        ]
+        shared = Counter(
+            one[1] for one, other in alike if one[1] == other[1] and (one[0] is None or one[0] != other[0])
+        )
+        if shared.total() >= NEAR_LEAK * column.repeats and min(shared[True], shared[False]) >= _FEWEST:
+            yield column.name
+            return
 
 
 def warning(name: str, accuracy: float) -> str:

@@ -3,18 +3,23 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
-from deciban.config.schema import Fields
-from deciban.detection import words
+from deciban.config.schema import Fields, parts
 from deciban.detection.keys import Keys
+from deciban.events import words
 from deciban.events.envelopes import INSERT, updated_at
+from deciban.events.gate import placeholder
 from deciban.events.labels import LabelReader
 from deciban.events.paths import find
 from deciban.events.rejects import Rejected
-from deciban.events.sample import MOST, Column, Row, Sample, seconds_of
-from deciban.events.values import as_text
+from deciban.events.sample import MOST, Column, Row, Sample
+from deciban.events.time_guess import seconds_of
+from deciban.events.times import TimeReader, formats_of
+from deciban.events.values import find_id
 
+YES = "true"  # the spelling of a label that is implied, or filled
 _MAX_SPELLINGS = 1000  # a field with more is no label, and need not be counted further
 
 
@@ -29,23 +34,36 @@ class Case:
 
 class Outcomes:
     def __init__(self, keys: Keys, sample: Sample) -> None:
-        self.keys = keys
+        self.keys, self._fields = keys, keys.config.fields
+        fields, formats = self._fields, formats_of(self._fields)
+        self.label_time = keys.file.time if keys.file else keys.label_time
+        self._time, self._known = (TimeReader(parts(it), formats) for it in (fields.time, self.label_time))
         self.has_inserts, self._change_prefix = INSERT in sample.changes, sample.change_prefix
         self.values: Counter[str] = Counter()  # of every label that was read, beyond the sample too
         self.latest = -math.inf  # the time that the reading reached
         self.later_delays: dict[str, list[float]] = {}  # by label, of the events beyond the sample
         self._cases: dict[str | int, Case] = {}
         for at, row in enumerate(sample.rows):
-            case_id = self._id_of(row)
-            case = self._cases.setdefault(
-                at if case_id is None else case_id, Case(at, row, self._time_of(row))
-            )
-            if keys.label not in row and keys.label in case.event:  # its label came first
-                case.at, case.event, case.time = at, row, self._time_of(row)
+            case_id, time = _id_of(row, keys.join.events), self._time_of(row)
+            case = self._cases.setdefault(at if case_id is None else case_id, Case(at, row, time))
+            if fields.label not in row and fields.label in case.event:  # its label came first
+                case.at, case.event, case.time = at, row, time
             self.note(row, case)
+        # What a time leaves open of both an event and its label is no delay.
+        timed = next((case for case in self._cases.values() if case.time is not None), None)
+        self._slack = self._time.slack(timed.event, timed.time or 0.0) if timed and self.label_time else 0.0
+        self._in_rows = sum(fields.label in case.event for case in self._cases.values())
+        for row in keys.file.sample.rows if keys.file else ():
+            label = self._label_of(row) or (YES if keys.config.labels.implied else None)
+            self._take(label, self._cases.get(_id_of(row, keys.join.labels) or ""), self._known_at(row), None)
 
         # Without the labels whose event came before the sample.
-        self.cases = [case for case in self._cases.values() if not case.event.keys() <= set(keys)]
+        self.cases = [case for case in self._cases.values() if not case.event.keys() <= keys.names]
+
+    @property
+    def are_in_rows(self) -> bool:
+        """Whether labels come with their events, and not as records of their own."""
+        return 2 * self._in_rows > self.values.total() and not self.has_inserts
 
     def labels(self, meanings: Mapping[str, bool | None], silence_is_no: bool) -> list[bool | None]:
         """Of each of `cases`."""
@@ -56,24 +74,16 @@ class Outcomes:
         """Take a record's label. Beyond the sample, no more is kept of it than that."""
         time = self._time_of(record)
         self.latest = max(self.latest, time or -math.inf)
-        value = find(record, self.keys.label)
-        if value is None or (label := spelling(value)) == "":
-            return
-        if label in self.values or len(self.values) < _MAX_SPELLINGS:
-            self.values[label] += 1
-        label_time = seconds_of(find(record, self.keys.label_time)) if self.keys.label_time else None
-        case = case or self._cases.get(self._id_of(record) or "")
-        if case is None:
-            if label_time is not None and time is not None:
-                self.later_delays.setdefault(label, []).append(label_time - time)
-        elif label != case.label:
-            case.label = label
-            case.label_time = time if label_time is None and record is not case.event else label_time
+        if (label := self._label_of(record)) is not None:
+            case = case or self._cases.get(_id_of(record, self.keys.join.events) or "")
+            known = self._known_at(record)
+            self._take(
+                label, case, time if known is None and case and record is not case.event else known, time
+            )
 
     def is_complete(self) -> bool:
         """Whether both classes have shown, and each label came with its event."""
-        with_event = sum(self.keys.label in case.event for case in self._cases.values())
-        return len(self.values) > 1 and with_event >= MOST * len(self._cases)
+        return len(self.values) > 1 and self._in_rows >= MOST * len(self._cases)
 
     def delays(self, labels: Iterable[str]) -> list[float]:
         """How late these labels came, shortest first."""
@@ -82,36 +92,54 @@ class Outcomes:
         for case in self._cases.values():
             if case.label in wanted and case.label_time is not None and case.time is not None:
                 delays.append(case.label_time - case.time)
-        return sorted(max(delay, 0.0) for delay in delays)
+        return sorted(max(delay - self._slack, 0.0) for delay in delays)
 
-    def _id_of(self, record: dict[str, Any]) -> str | None:
-        value = find(record, self.keys.id) if self.keys.id else None
-        return None if value is None else as_text(value)
+    def _take(self, label: str | None, case: Case | None, known: float | None, time: float | None) -> None:
+        if label is None:
+            return
+        if label in self.values or len(self.values) < _MAX_SPELLINGS:
+            self.values[label] += 1
+        if self.keys.file and known is not None:
+            self.latest = max(self.latest, known)
+        if case is None and known is not None and time is not None:
+            self.later_delays.setdefault(label, []).append(known - time)
+        elif case is not None and label != case.label:
+            case.label, case.label_time = label, known
+
+    def _label_of(self, record: dict[str, Any]) -> str | None:
+        if (label := self._present(record, self._fields.label)) is None or not self.keys.config.labels.filled:
+            return label
+        return label if LabelReader().meaning(label) is False else YES
+
+    def _known_at(self, record: dict[str, Any]) -> float | None:
+        if self.label_time and self._present(record, self.label_time):
+            with suppress(Rejected):
+                return (time := self._known.read(record)) and time + self._known.slack(record, time)
+        return None
+
+    def _present(self, record: dict[str, Any], name: str) -> str | None:
+        text = "" if (value := find(record, name)) is None else placeholder(value)
+        return text if text and text not in self._fields.missing.get(name, ()) else None
 
     def _time_of(self, record: dict[str, Any]) -> float | None:
         if self._change_prefix is not None and (updated := updated_at(record, self._change_prefix)):
             return seconds_of(updated)
-        return seconds_of(find(record, self.keys.time)) if self.keys.time else None
-
-
-def spelling(label: Any) -> str:
-    return as_text(label).strip().casefold()
-
-
-def meaning(reader: LabelReader, value: object) -> bool | None:
-    """None: it is neither a yes nor a no."""
-    try:
-        read = reader.read(value)
-    except Rejected:
+        with suppress(Rejected):
+            return self._time.read(record)
         return None
-    return read if isinstance(read, bool) else None
+
+
+def _id_of(record: dict[str, Any], names: tuple[str, ...]) -> str | None:
+    with suppress(Rejected):
+        return find_id(record, names)
+    return None
 
 
 def given_meaning(fields: Fields, value: str) -> bool | None:
     """What the user's lists say of a value, or else its usual spelling. `--positive 0` leaves 1 unsaid."""
-    usual, said = LabelReader(), meaning(LabelReader(fields.positive, fields.negative), value)
-    is_listed = meaning(LabelReader((), fields.positive), value) is False
-    if said and not is_listed and not all(meaning(usual, it) for it in fields.positive):
+    usual, said = LabelReader(), LabelReader(fields.positive, fields.negative).meaning(value)
+    is_listed = LabelReader((), fields.positive).meaning(value) is False
+    if said and not is_listed and not all(map(usual.meaning, fields.positive)):
         return None
     return said
 

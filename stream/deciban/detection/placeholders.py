@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from deciban.detection import words
+from deciban.events import words
 from deciban.events.gate import placeholder
 from deciban.events.sample import MOST, Column
 

@@ -2,11 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import yaml
 
+from deciban.config.schema import Labels, Names
 from deciban.terminal import printable
 
 _PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)[A-Za-z_/][\w./-]*", re.ASCII)
@@ -28,15 +29,16 @@ class Setting(NamedTuple):
 class Proposal:
     def __init__(self) -> None:
         self.settings: list[Setting] = []
+        self.window = Labels().window
         self.notes: list[str] = []  # what was read
         self.warnings: list[str] = []  # what the user must check
 
-    def set(self, key: str, value: str | dict[str, str], reason: str = "") -> None:
+    def set(self, key: str, value: Names | dict[str, str], reason: str = "") -> None:
         if value:
-            self.settings.append(Setting(key, value, reason))
+            self.settings.append(Setting(key, _flow(value) if isinstance(value, tuple) else value, reason))
 
-    def set_lists(self, key: str, lists: Mapping[str, Iterable[str]], reason: str) -> None:
-        entries = [f"{_scalar(name)}: [{', '.join(map(_scalar, items))}]" for name, items in lists.items()]
+    def set_mapping(self, key: str, mapping: Mapping[str, Names], reason: str) -> None:
+        entries = [f"{_scalar(name)}: {_flow(value)}" for name, value in mapping.items()]
         self.set(key, Verbatim(f"{{{', '.join(entries)}}}" if entries else ""), reason)
 
     def suggest(self, key: str, value: str | dict[str, str], reason: str = "") -> None:
@@ -63,7 +65,7 @@ def _lines(setting: Setting) -> list[str]:
     if isinstance(setting.value, str):
         return [_explained(f"{indent}{key}: {_scalar(setting.value)}", setting.reason)]
     if len(setting.value) > _MAX_EXPLAINED_ITEMS or not any(setting.value.values()):
-        return [_explained(f"{indent}{key}: [{', '.join(map(_scalar, setting.value))}]", setting.reason)]
+        return [_explained(f"{indent}{key}: {_flow(tuple(setting.value))}", setting.reason)]
     items = [_explained(f"{indent}  - {_scalar(item)}", reason) for item, reason in setting.value.items()]
     return [_explained(f"{indent}{key}:", setting.reason), *items]
 
@@ -75,6 +77,10 @@ def _explained(line: str, reason: str) -> str:
 def _comment(text: str) -> str:
     """On one line, whatever it holds. YAML ends a line at more characters than a newline."""
     return "# " + printable(text)
+
+
+def _flow(value: Names) -> Verbatim:
+    return Verbatim(_scalar(value) if isinstance(value, str) else f"[{', '.join(map(_scalar, value))}]")
 
 
 def _scalar(text: str) -> str:

@@ -1,10 +1,14 @@
-"""A file's sample, and the records that follow it."""
+"""A file's sample, read before it is known what its fields are."""
 
 import difflib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
+from deciban.config.schema import ORDERS, Config, parts
+from deciban.daemon.connect import file_layout
 from deciban.errors import DecibanError
 from deciban.events.decode import decode
 from deciban.events.rejects import Rejected
@@ -14,19 +18,32 @@ from deciban_connectors.files.source import Layout, Source
 
 _LISTED_NAMES = 100
 
-Opener = Callable[[Layout], Source]  # of a file or a frame
+Opener = Callable[[Layout], Source]  # of files or a frame
 
 
-def read_sample(source: Source, cells: int) -> tuple[Sample, list[Record], Iterator[Record]]:
-    """About so many cells, the records that they came from, and those that follow."""
+def unknown_layout(config: Config, label_time: str | None) -> Layout:
+    """No column is known to hold times but the label's, and any may."""
+    layout, named = file_layout(config), parts(label_time)
+    other_times = (*named, *parts(config.fields.time))
+    return replace(layout, names=(*layout.names, *named), times=(), other_times=other_times, find_times=True)
+
+
+def read_sample(source: Source, cells: int) -> tuple[Sample, Iterator[Record]]:
+    """About so many cells, and all the records, from the first."""
+    source.prepare(lambda: False)
     following = itertools.chain.from_iterable(iter(source.read, None))
     sample, taken = Sample(source.name, source.columns), []
     for record in following:
         taken.append(record)
         sample.add(record, _decoded(record))
         if sample.cells >= cells:
+            sample.is_whole = False
             break
-    return sample, taken, following
+    for name, reading in source.reading.columns.items():  # the table's reader saw more rows
+        for order in ORDERS:
+            if name in sample.columns and reading.endswith(order.replace("_", " ")):
+                sample.columns[name].read_as(order)
+    return sample, itertools.chain(taken, following)
 
 
 def decoded(records: Iterable[Record]) -> Iterator[dict[str, Any]]:

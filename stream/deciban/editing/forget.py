@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from deciban.config.schema import Config
+from deciban.config.schema import Config, parts
 from deciban.daemon.connect import rewrite_state
 from deciban.daemon.engine import Engine
 from deciban.editing.value import Value, source
@@ -45,8 +45,11 @@ def forget(config: Config, field: str, text: str) -> Forgotten:
     if not text.strip():
         raise DecibanError("the value to forget is empty")
     fields = config.fields
-    if field in (fields.time, fields.label, fields.due, fields.weight):
-        raise DecibanError(f"a case cannot go on without its {field}: forget its {fields.id} instead")
+    id_name = (
+        parts(fields.id)[0] if len(parts(fields.id)) == 1 else "id"
+    )  # as scores have it, if it has parts
+    if field in (*parts(fields.time), fields.label, fields.due, fields.weight):
+        raise DecibanError(f"a case cannot go on without its {field}: forget its {id_name} instead")
     engine, removed, failures = Engine(config, check_fit=False), Counter[str](), list[str]()
     state = engine.scorer.state
 
@@ -59,7 +62,7 @@ def forget(config: Config, field: str, text: str) -> Forgotten:
         value = Value(field, text, state.model.followed, read_as)
         _refuse_unknown(field, value, state, config)
         eraser = ValueEraser(value, feature_name(field, fields), state)
-        if field == fields.id:
+        if field == id_name:
             removed["ids"] = _erase_id(state, value)
         for store in state.stores.values():
             changed = erase_from_cases(store, eraser)
@@ -70,7 +73,7 @@ def forget(config: Config, field: str, text: str) -> Forgotten:
         if ids := sum(
             value.turns_up_in(it) for each in state.partitions.values() for it, _ in each.table.scan()
         ):
-            failures.append(f"it is in the ids of {ids:,} cases: forget each of those by its {fields.id}")
+            failures.append(f"it is in the ids of {ids:,} cases: forget each of those by its {id_name}")
 
     rewritten = rewrite_state(config, engine, erase)
     lines = [f"  {removed[place]:,} {what}" for place, what in _PLACES.items() if place in removed]

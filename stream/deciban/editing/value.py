@@ -13,8 +13,9 @@ from deciban.events.paths import both_spellings, covers, holders
 from deciban.events.private import is_hash, privacy_of
 from deciban.events.quotes import is_distinctive
 from deciban.events.rejects import Rejected
-from deciban.events.sample import seconds_of
 from deciban.events.text import UNSPACED, tokens
+from deciban.events.time_guess import seconds_of
+from deciban.events.times import formats_of
 from deciban.events.values import as_text
 
 _OF_THE_VALUE = ("tokens", "length", "sum", "max", "hour", "weekday", "days_ahead")  # and not of a history
@@ -44,7 +45,11 @@ class Value:
         self._is_text = covers(self._text_fields, field)
         self._is_number = covers(both_spellings(fields.numbers, fields), field)
         self._decimal = config.input.decimal
-        self.moment = seconds_of(text) if covers(both_spellings(fields.times, fields), field) else None
+        self._format, is_time = (
+            formats_of(fields).get(field, ""),
+            covers(both_spellings(fields.times, fields), field),
+        )
+        self.moment = seconds_of(text, self._format) if is_time else None
         self.typed: Any = untyped(text)  # a number or a boolean, if it is spelt as one
         if (number := self._as_number(text)) is not None:
             self.typed = number
@@ -105,7 +110,7 @@ class Value:
         )
 
     def _is_then(self, held: Any) -> bool:
-        return self.moment is not None and seconds_of(held) == self.moment
+        return self.moment is not None and seconds_of(held, self._format) == self.moment
 
     def _as_number(self, text: str) -> float | None:
         try:

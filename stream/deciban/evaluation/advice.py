@@ -2,18 +2,16 @@
 
 import contextlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
-from deciban.config.schema import Config, Fields, Labels
-from deciban.detection import leakage, roles
-from deciban.detection.keys import Keys
-from deciban.detection.labels_file import LabelsFile
-from deciban.detection.outcomes import Outcomes, meaning
-from deciban.evaluation.late_labels import LateLabels
+from deciban.config.schema import Fields, Labels
+from deciban.detection import leakage, times
+from deciban.detection.outcomes import Outcomes
 from deciban.evaluation.left_out import NEW_ID
+from deciban.evaluation.timeline import Timeline
 from deciban.events.doubts import Doubts
 from deciban.events.features import FeatureReader
 from deciban.events.gate import Gate
@@ -22,34 +20,38 @@ from deciban.events.rejects import Rejected
 from deciban.events.sample import Sample
 from deciban.monitor.exact import WARM_UP, Metrics, Predictions
 
+AT_ONCE = (
+    "Each label is learned as soon as its event is scored. If yours come later, these figures are too good: "
+    "name their time with --label-time."
+)
 _FEW = 100  # labels of a class: with fewer, chance may hide what the features say
 _RANKS = 0.6  # a ROC AUC that is clearly more than chance
 
 
-def about_sample(
-    sample: Sample, config: Config, label_time: str | None, file: LabelsFile | None
-) -> Iterator[str]:
-    fields = config.fields
-    if label_time is not None:
-        fields = replace(fields, ignore=(*fields.ignore, label_time))
-    yield from Doubts(sample, fields, config.input.decimal).warnings()
-    if label_time is None and file is None and (time := sample.columns.get(fields.time)):
-        times = filter(roles.is_time, sample.columns.values())
-        if found := roles.find_label_time(times, time, fields.label):
+def about_sample(sample: Sample, admitted: Sample, outcomes: Outcomes) -> Iterator[str]:
+    """`admitted` is the sample past the gate."""
+    config, time, label_time, file = outcomes.keys
+    fields, gate = config.fields, Gate(config)
+    yield from Doubts(admitted, fields, config.input.decimal).warnings(file.sample.records if file else ())
+    if time and not (label_time or file):
+        others = [it for name, it in admitted.columns.items() if name not in time.formats]
+        times.read_beside(time, others, None)
+        if found := times.find_label_time(others, time.seconds, fields.label):
             yield (
                 f"{found.name!r} looks like the labels' time, yet each label is learned at once, "
                 "which flatters the figures: name it with --label-time"
             )
-    outcomes = Outcomes(Keys(fields.label, fields.id, None, None), sample)
-    gate = Gate(config)
-    for record in file.renamed(fields.label, None, fields.id) if file else ():
-        outcomes.note(gate.admit(record, record, []))
     reader = LabelReader(fields.positive, fields.negative)
-    meanings = {value: meaning(reader, value) for value in outcomes.values}
-    labels = zip(outcomes.cases, outcomes.labels(meanings, False not in meanings.values()), strict=True)
+    meanings = {value: reader.meaning(value) for value in outcomes.values}
+    labels = list(zip(outcomes.cases, outcomes.labels(meanings, False not in meanings.values()), strict=True))
+    for name in leakage.orders(admitted.columns.values(), labels) if not outcomes.label_time else ():
+        yield (
+            f"the rows of one {name!r} share their label, and each label is learned at once, which flatters "
+            "the figures: give those rows one time, or name the labels' time with --label-time"
+        )
     as_written = FeatureReader(_as_written(fields), config.input.decimal)
     events = [
-        (_features(as_written, sample.records[case.at]), label) for case, label in leakage.chosen(labels)
+        (_features(as_written, gate, sample.records[case.at]), it) for case, it in leakage.chosen(labels)
     ]
     for name, accuracy in leakage.accuracies(events).items():
         yield leakage.warning(name, accuracy)
@@ -68,15 +70,19 @@ def about_figures(metrics: Metrics) -> Iterator[str]:
         yield f"only {count} {are} a {rarer}: too few to support any of these figures, which may be chance"
 
 
-def about_delays(late: LateLabels, counts: Mapping[str, int], has_config: bool) -> Iterator[str]:
-    if merged := counts["revisions"]:
+def about_delays(timeline: Timeline, merged: int, has_config: bool) -> Iterator[str]:
+    """`merged` counts the rows that were taken for more evidence."""
+    if merged:
         yield f"{merged:,} records were merged into an open case with the same id: {NEW_ID}"
-    if unsorted := late.counts["out_of_order"]:
-        yield f"{unsorted:,} records are earlier than the one before: late labels need them sorted by time"
-    if early := late.counts["label_before_event"]:
-        yield f"{early:,} labels are dated before their event, and waited for it"
-    if not has_config and late.longest_delay > Labels().window:
-        days = math.ceil(late.longest_delay / 86400)
+    if early := timeline.counts["before_event"]:
+        yield (
+            f"{early:,} labels are dated before their event, so they are learned right after it, which "
+            "flatters the figures: check that their time is when they became known, and its zone"
+        )
+    if untimed := timeline.counts["untimed"]:
+        yield f"{untimed:,} yeses have no time, so each is learned at the end of its window"
+    if not has_config and timeline.longest_delay > Labels().window:
+        days = math.ceil(timeline.longest_delay / 86400)
         yield f"labels came up to {days:,} days late: give the daemon a labels.window of {days}d or more"
 
 
@@ -95,7 +101,7 @@ def verdict(
         )
     if warm and judged.roc_auc is None:
         return (
-            None if _beats(all_of) else _loses("the file has one class only after warm-up: sort it by time")
+            None if _beats(all_of) else _loses("the file has one class only after warm-up: check fields.time")
         )
     rarer = min(all_of.positives, all_of.labels - all_of.positives)
     if warm is None and rarer > WARM_UP:
@@ -128,7 +134,7 @@ def _as_written(fields: Fields) -> Fields:
     return replace(fields, entities=(), times=(), text=(), due=None, private=())
 
 
-def _features(reader: FeatureReader, record: dict[str, Any]) -> dict[str, Any]:
+def _features(reader: FeatureReader, gate: Gate, record: dict[str, Any]) -> dict[str, Any]:
     with contextlib.suppress(Rejected):
-        return reader.read(record) or {}
+        return reader.read(gate.admit(record, record, [])) or {}
     return {}

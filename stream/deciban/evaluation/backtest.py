@@ -1,7 +1,12 @@
 """`deciban.backtest`: what `init` and `evaluate` do, for a frame or a file, with each row's score."""
 
+import importlib.util
 import os
+import pickle
 import re
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +22,15 @@ from deciban.errors import DecibanError
 from deciban.evaluation import frame_table, summary
 from deciban.evaluation.evaluate import Evaluation, evaluate
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.rows import Rows
+from deciban.evaluation.progress import in_batches
+from deciban.evaluation.rows import Row, Rows, typed_reasons
 from deciban.events.paths import covers
 from deciban.events.private import Privacy
+from deciban.mini_batches import frame_of
 from deciban.saving import write_whole
 from deciban.web.report import render_report
 from deciban_connectors.contract import ConnectorError
+from deciban_connectors.disk import scratch
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.source import Layout, Source
 from deciban_connectors.files.tables.source import TableSource
@@ -32,6 +40,14 @@ _IN_PYTHON = {"label-time": "label_time", "labels": "input.labels_file", "label"
 _IN_PYTHON |= {"positive": "fields.positive", "negative": "fields.negative"}
 _IN_PYTHON |= {"decimal": "input.decimal", "encoding": "input.encoding"}
 _OPTION = re.compile(f"--({'|'.join(_IN_PYTHON)})")
+_LIBRARIES = ("pandas", "polars", "pyarrow")
+_REASON = nw.Struct({"feature": nw.String, "value": nw.String, "log_odds": nw.Float64, "text": nw.String})
+_COLUMNS = {
+    "id": nw.String(),
+    "probability": nw.Float64(),
+    "decision": nw.String(),
+    "reasons": nw.List(_REASON),
+}
 
 
 def backtest(
@@ -42,7 +58,7 @@ def backtest(
     Parameters
     ----------
     frame
-        A pandas, Polars or Arrow frame, or the path of a file. Its rows are in order of time.
+        A pandas, Polars or Arrow frame, or the path of a file or a folder. Its rows may be in any order.
     label
         The label's column. By default the config's, or else it is found by its name.
     label_time
@@ -53,12 +69,11 @@ def backtest(
     if isinstance(frame, str | os.PathLike):
         table, title = None, Path(frame).name
         opener: Opener = partial(open_source, os.fspath(frame))
-        if config is None and (frame == "-" or (Path(frame).exists() and not Path(frame).is_file())):
+        if config is None and (frame == "-" or Path(frame).is_fifo() or Path(frame).is_char_device()):
             raise ValueError(f"{frame} is no file, and with no config it would have to be read twice")
     else:
         table, title = frame_table.as_frame(frame), "a backtest"
         opener = partial(_open_frame, table)
-    rows = Rows()
     label, label_time = (None if name is None else str(name) for name in (label, label_time))
     try:
         named = {"fields": {"label": label}}
@@ -67,10 +82,14 @@ def backtest(
             config = yaml.load(proposal.as_yaml(), yaml.BaseLoader)  # as text, which the schema then types
             label_time = keys.label_time
         given = load_config(config, named, need_io=False)
-        evaluation = evaluate(opener, Plan(given, label=label, label_time=label_time), rows)
+        with closing(scratch.database()[0]) as database:
+            evaluation = evaluate(
+                opener, Plan(given, label=label, label_time=label_time), rows := Rows(database)
+            )
+            packed = [zlib.compress(pickle.dumps(batch), 1) for batch in in_batches(rows)]
     except (DecibanError, ConnectorError) as error:
         raise ValueError(_OPTION.sub(lambda option: _IN_PYTHON[option[1]], str(error))) from None
-    return Backtest(evaluation, rows, table, title)
+    return Backtest(evaluation, packed, table, title)
 
 
 def _open_frame(frame: nw.DataFrame[Any], layout: Layout) -> Source:
@@ -91,9 +110,9 @@ class Backtest:
     """
 
     def __init__(
-        self, evaluation: Evaluation, rows: Rows, like: nw.DataFrame[Any] | None, title: str
+        self, evaluation: Evaluation, rows: list[bytes], like: nw.DataFrame[Any] | None, title: str
     ) -> None:
-        self.metrics = summary.figures(evaluation, [])
+        self.metrics = summary.figures(evaluation)
         self.config = _escaped(scoring_keys(evaluation.config))
         self.scorer = evaluation.scorer
         self._evaluation, self._rows, self._like, self._title = evaluation, rows, like, title
@@ -101,15 +120,24 @@ class Backtest:
     @cached_property
     def scores(self) -> Any:
         """A frame with each row's `id`, `probability`, `decision` and `reasons`."""
-        fields, like = self._evaluation.config.fields, self._like
-        if like is None or fields.id not in like.columns or covers(Privacy(fields).names, fields.id):
-            return self._rows.scores(like, None)
-        return self._rows.scores(like, like[fields.id])
+        fields, scores = self._evaluation.config.fields, [row.score for row in self._each_row()]
+        like = _blank(len(scores)) if self._like is None else self._like
+        columns = {name: [score.get(name) for score in scores] for name in _COLUMNS}
+        if like.implementation.is_pandas_like():
+            frame = nw.get_native_namespace(like).DataFrame(columns, index=nw.maybe_get_index(like))
+        else:
+            columns["reasons"] = list(map(typed_reasons, columns["reasons"]))
+            frame = nw.from_dict(columns, _COLUMNS, backend=like.implementation).to_native()
+        name = fields.id if isinstance(fields.id, str) and self._like is not None else ""
+        if name not in like.columns or covers(Privacy(fields).names, name):
+            return frame
+        return nw.from_native(frame).with_columns(id=like[name]).to_native()  # in the caller's own type
 
     @cached_property
     def features(self) -> Any:
         """A frame with each row's inputs, as they stood when it was scored."""
-        return self._rows.features(self._like)
+        inputs = [row.inputs for row in self._each_row()]
+        return frame_of(inputs, _blank(len(inputs)) if self._like is None else self._like)
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write the self-contained page of `deciban evaluate --report`."""
@@ -118,7 +146,19 @@ class Backtest:
         )
 
     def __repr__(self) -> str:
-        return summary.as_table(self._evaluation, [])
+        return summary.as_table(self._evaluation)
+
+    def _each_row(self) -> Iterator[Row]:
+        """They are kept compressed until asked for."""
+        return (row for packed in self._rows for row in pickle.loads(zlib.decompress(packed)))
+
+
+def _blank(length: int) -> nw.DataFrame[Any]:
+    """For a file's rows: a frame of the first library that is installed."""
+    for name in _LIBRARIES:
+        if importlib.util.find_spec(name):
+            return nw.from_dict({"row": list(range(length))}, backend=importlib.import_module(name))
+    raise ImportError(f"the rows of a file are given as a frame: install one of {', '.join(_LIBRARIES)}")
 
 
 def _escaped(value: Any) -> Any:

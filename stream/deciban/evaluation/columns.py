@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 
-from deciban.config.schema import Fields
+from deciban.config.schema import Fields, parts
 from deciban.events.paths import both_spellings, covers, features_path
 from deciban.events.sample import Column, Sample
 
@@ -11,6 +11,7 @@ log = logging.getLogger(__name__)
 
 _TYPES = {bool: "true or false", int: "numbers", float: "numbers", str: "text", list: "lists"}
 _LISTED_NAMES = 1000
+_KEYS = "label", "id", "time", "weight"
 _ROLES = {
     "entities": "an entity",
     "times": "a time",
@@ -36,23 +37,18 @@ def readings(sample: Sample, of_table: Mapping[str, str], fields: Fields) -> dic
 
 
 def log_keys(sample: Sample, fields: Fields) -> None:
-    keys = {"label": fields.label, "id": fields.id, "time": fields.time}
-    if found := [f"the {role} is {name!r}" for role, name in keys.items() if name in sample.columns]:
-        log.info("%s", ", ".join(found))
+    keys = {key: parts(getattr(fields, key)) for key in _KEYS}
+    found = {key: " with ".join(map(repr, it)) for key, it in keys.items() if it and it[0] in sample.columns}
+    if found:
+        log.info("%s", ", ".join(f"the {key} is {names}" for key, names in found.items()))
 
 
 def role(name: str, sample: Sample, fields: Fields, label_time: str | None) -> str:
     """What a column is for. A plain feature has no role."""
-    keys = {
-        fields.weight: "the weight",
-        fields.id: "the id",
-        fields.time: "the time",
-        fields.label: "the label",
-    }
+    if key := next((key for key in _KEYS if name in parts(getattr(fields, key))), None):
+        return f"the {key}"
     if name == label_time:
         return "the label's time, which is no feature"
-    if name in keys:
-        return keys[name]
     roles = [
         said for key, said in _ROLES.items() if covers(both_spellings(getattr(fields, key), fields), name)
     ]

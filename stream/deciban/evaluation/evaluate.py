@@ -2,64 +2,73 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from deciban.config.schema import Config, Output
 from deciban.detection import roles
-from deciban.detection.init import open_unknown
-from deciban.detection.labels_file import LabelsFile
+from deciban.detection.detect import NO_TIME
+from deciban.detection.join import Join
+from deciban.detection.labels_file import open_labels
 from deciban.detection.proposal import Proposal
 from deciban.detection.source import Opener, missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
-from deciban.evaluation.late_labels import LateLabels
+from deciban.evaluation.against import Comparison, compare
+from deciban.evaluation.ledger import Ledger
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.progress import with_progress
-from deciban.evaluation.replay import replay
+from deciban.evaluation.progress import in_batches, with_progress
+from deciban.evaluation.rows import Rows
 from deciban.evaluation.saved_model import SavedModel
+from deciban.evaluation.thresholds import USUAL_BUDGETS, Answer, answers
+from deciban.evaluation.timeline import Timeline
 from deciban.events.gate import Gate
 from deciban.events.sample import Sample
 from deciban.model_file import ModelFile
 from deciban.monitor.exact import Predictions, Recorder
-from deciban.monitor.live import Monitor, View
+from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
-from deciban_connectors.contract import Record
-from deciban_connectors.files.reading import open_source
-from deciban_connectors.files.source import Reading, Source
-
-if TYPE_CHECKING:  # frames are slow to import
-    from deciban.evaluation.rows import Rows
+from deciban_connectors.disk import scratch
+from deciban_connectors.files.source import Reading
 
 log = logging.getLogger(__name__)
 
 _SAMPLE_CELLS = 500_000
 
 
+class Joined(NamedTuple):
+    on: Join
+    matched: int
+    labels: int
+
+
 class Evaluation(NamedTuple):
     config: Config  # without its private key
     scorer: Scorer
-    view: View
+    counts: dict[str, int]
     whole: Predictions
     warm: Predictions | None  # those given after warm-up
+    answers: list[Answer]
+    against: tuple[str, Comparison, Comparison | None] | None  # its column, on the whole and after warm-up
     verdict: str | None  # said when the base rate is not beaten
     warnings: list[str]
+    notes: list[str]  # what the figures rest on
+    at_once: bool  # whether most labels were learned as soon as their event was scored
+    joined: Joined | None
     not_counted: dict[str, int]  # by cause
     omissions: list[Omission]
     reading: Reading  # how each column was read, and what the reader left out
     roles: dict[str, str]  # of each column
+    parts: list[str]  # its files, if it has several
     noun: str  # a record's name in this file
     proposal: Proposal | None  # of `init`, if there was no config
     saved: ModelFile | None  # if the plan saves
-
-    @property
-    def events(self) -> int:
-        return self.view.counts["scores"]
 
     @property
     def maturing(self) -> int:
@@ -71,74 +80,106 @@ class Evaluation(NamedTuple):
         return self.saved.replay.start if self.saved and self.saved.replay else None
 
 
-def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluation:
+def evaluate(opener: Opener, plan: Plan, rows: Rows | None = None) -> Evaluation:
     """Each row's score is left in `rows`."""
-    with ExitStack() as stack:
-        source = stack.enter_context(closing(opener(plan.layout())))
-        source.prepare(lambda: False)
-        sample, first, rest = read_sample(source, _SAMPLE_CELLS)
-        plan, file = _open_labels(plan, sample, stack)
-        found = plan.detect(sample, file)
-        config = plan.complete(sample, file, found)
-        if config.fields.private or config.fields.missing:  # the log and the report describe this sample
-            sample = sample.past(Gate(config))
-        how = columns.readings(sample, source.reading.columns, config.fields)
-        reading = Reading(how, source.reading.left_out)
-        columns.log_keys(sample, config.fields)
-        # The table's reader did not know that these would be read as numbers.
-        settled = tuple(f"column {name!r} " for name in config.fields.numbers)
-        doubts = [warning for warning in source.warnings if not warning.startswith(settled)]
-        warnings = _warn([*doubts, *advice.about_sample(sample, config, plan.row_label_time, file)])
+    try:
+        with ExitStack() as stack:
+            return _evaluate(opener, plan, rows, stack)
+    except sqlite3.OperationalError as error:
+        raise DecibanError(
+            f"cannot sort the rows in {scratch.folder()} ({error}): make room, or set TMPDIR"
+        ) from None
 
-        left_out = LeftOut(config, joins=file is not None)
-        records: Iterable[Record] = itertools.chain(first, rest)
-        records, late = rows.counting(records) if rows else records, None
-        timed = bool(file.time and config.fields.time in sample.columns) if file else bool(plan.label_time)
-        inputs = [_read(records, source, "reading" if timed and not file else "scoring")]
-        if file or plan.label_time:
-            late = LateLabels(config, left_out.add, stack)
-            inputs = (
-                late.join(inputs[0], file, timed=timed)
-                if file
-                else late.split(inputs[0], plan.label_time or "")
-            )
-            if not timed:
-                warnings += _warn(
-                    ["without times, each label counts as known as soon as its event is scored"]
-                )
-        # Reasons and revisions change no figure.
-        scorer = Scorer(
-            config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy))
+
+def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -> Evaluation:
+    source = stack.enter_context(closing(opener(plan.layout())))
+    written, records = read_sample(source, _SAMPLE_CELLS)
+    plan = plan.for_sample(written)
+    file = (
+        open_labels(plan.labels_file, plan.config, plan.label, plan.label_time, stack)
+        if plan.labels_file
+        else None
+    )
+    outcomes, proposal, in_rows, no_is_silent, assumed = plan.settle(written, file)
+    keys, config = outcomes.keys, outcomes.keys.config
+    fields, noun = config.fields, "row" if written.header else "line"
+    # The log and the report describe this sample.
+    sample = written.past(Gate(config)) if fields.private or fields.missing else written
+    reading = Reading(columns.readings(sample, source.reading.columns, fields), source.reading.left_out)
+    columns.log_keys(sample, fields)
+    # The table's reader did not know how these would be read.
+    settled = tuple(f"column {name!r} " for name in (*fields.numbers, *fields.time_formats))
+    doubts = [warning for warning in source.warnings if not warning.startswith(settled)]
+    warnings = _warn([*doubts, *assumed, *advice.about_sample(written, sample, outcomes)])
+
+    left_out = LeftOut(config, [source.parts, file.parts] if file else [source.parts])
+    database = stack.enter_context(closing(scratch.database()[0]))
+    timeline = Timeline(keys, database, left_out.add, in_rows=in_rows, no_is_silent=no_is_silent)
+    if file:
+        timeline.add_labels(file.records)
+    records = with_progress(
+        records, "reading", lambda seen: (it := source.progress()) and max(written.taken, seen) / it
+    )
+    timeline.add_events(rows.counting(records) if rows else records)
+    joined = Joined(keys.join, timeline.counts["matched"], timeline.counts["listed"]) if file else None
+    if joined and joined.labels and not joined.matched:
+        raise DecibanError(
+            f"no label matches an event, joining {joined.on}: see fields.id and input.labels_id"
         )
-        monitor, recorder, saved = Monitor(), Recorder(), SavedModel(scorer, config)
-        for results in replay(scorer, inputs, saved.note_before_the_end if plan.saves else lambda: None):
-            monitor.record(results.counts(), results.causes, results.probabilities, results.answers, (), 0.0)
-            monitor.withdraw(results.withdrawn)
-            recorder.note_lessons(results.taught)
-            recorder.add(results.probabilities, results.answers, results.weights, results.versions)
-            recorder.withdraw(results.withdrawn)
-            left_out.note(results.fates)
-            if rows:
-                rows.note(results.fates)
 
-        ids = sample.columns.get(config.fields.id)
-        rounded = ids is not None and ids.looks_like(roles.ROUNDED_ID)
-        omissions = list(left_out.omissions(rounded_ids=rounded, has_updates=sample.has_updates))
-        noun = "row" if sample.header else "line"
-        omitted = [omission.warning(noun) for omission in omissions]
-        whole, warm = recorder.predictions(), recorder.predictions(after_warm_up=True)
-        if whole is None:
-            raise _nothing_learned(sample, config, omitted, has_labels_file=file is not None)
-        view = monitor.view()
-        warnings += _warn([*omitted, *advice.about_figures(whole.metrics)])
-        warnings += _warn(advice.about_delays(late, view.counts, plan.has_config) if late else ())
-    proposal = found.proposal if found else None
+    # Reasons and revisions change no figure.
+    scorer = Scorer(config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy)))
+    recorder, ledger, saved = Recorder(), Ledger(config, plan.against), SavedModel(scorer, config)
+    counts = Counter[str]()
+    for batch in itertools.chain(
+        in_batches(with_progress(timeline, "scoring", lambda _: timeline.counts["placed"])), [None]
+    ):
+        if batch is None and plan.saves:
+            saved.note_before_the_end()
+        with scorer.batch(results := Results(traces=True), stops=False) as scoring:
+            scoring.finish() if batch is None else scoring.process(batch)
+        counts.update(results.counts())
+        recorder.add(results.taught, results.judged)
+        left_out.note(results.fates)
+        ledger.note(results.fates)
+        if rows:
+            rows.note(results.fates)
+
+    ids = sample.columns.get(str(fields.id))
+    rounded = ids is not None and ids.looks_like(roles.ROUNDED_ID)
+    omissions = list(left_out.omissions(rounded_ids=rounded, has_updates=sample.has_updates))
+    omitted = [omission.warning(noun) for omission in omissions]
+    whole, warm = recorder.predictions(), recorder.predictions(after_warm_up=True)
+    if whole is None:
+        raise _nothing_learned(sample, config, omitted, has_labels_file=file is not None)
+    at_once = 2 * timeline.counts["at_once"] > timeline.counts["labels"]
+    if file and not file.time:
+        warnings += _warn(["without times, each label counts as known as soon as its event is scored"])
+    warnings += _warn([*omitted, *advice.about_figures(whole.metrics)])
+    warnings += _warn(advice.about_delays(timeline, counts["revisions"] * in_rows, plan.has_config))
+    warnings += _warn([NO_TIME] if keys.time is None and fields.entities else [])
+    notes = [advice.AT_ONCE] * at_once + [f"{NO_TIME[0].upper()}{NO_TIME[1:]}."] * (
+        keys.time is None and not fields.entities
+    )
+    if moved := timeline.counts["out_of_order"]:
+        notes.append(f"The records were sorted by time: {moved:,} were earlier than the one before.")
+    if joined:
+        notes.append(f"Joined {joined.on}: {joined.matched:,} of {joined.labels:,} labels matched an event.")
+
+    judged, against = warm or whole, None
+    budgets = plan.budgets or (USUAL_BUDGETS if fields.value else ())
+    if plan.against:
+        if (overall := compare(whole, ledger.of(whole), budgets)) is None:
+            raise DecibanError(f"--against needs numbers in {plan.against!r}, for both yeses and noes")
+        against = plan.against, overall, compare(warm, ledger.of(warm), budgets) if warm else None
     return Evaluation(
-        config=replace(config, fields=replace(config.fields, private_key=None)),
+        config=replace(config, fields=replace(fields, private_key=None)),
         scorer=scorer,
-        view=view,
+        counts=dict(counts),
         whole=whole,
         warm=warm,
+        answers=answers(judged, ledger.of(judged).values if fields.value else None, budgets, plan.precisions),
+        against=against,
         verdict=advice.verdict(
             whole,
             warm,
@@ -146,33 +187,17 @@ def evaluate(opener: Opener, plan: Plan, rows: "Rows | None" = None) -> Evaluati
             has_start=config.labels.expected_rate is not None,
         ),
         warnings=warnings,
+        notes=notes,
+        at_once=at_once,
+        joined=joined,
         not_counted=by_cause(omissions),
         omissions=omissions,
         reading=reading,
-        roles={
-            name: columns.role(name, sample, config.fields, plan.row_label_time) for name in reading.columns
-        },
+        roles={name: columns.role(name, sample, fields, keys.label_time) for name in reading.columns},
+        parts=source.parts,
         noun=noun,
         proposal=proposal,
         saved=saved.at_the_end() if plan.saves else None,
-    )
-
-
-def _open_labels(plan: Plan, sample: Sample, stack: ExitStack) -> tuple[Plan, LabelsFile | None]:
-    plan = plan.for_sample(sample)
-    if plan.labels_file is None:
-        return plan, None
-    source = stack.enter_context(
-        closing(open_unknown(partial(open_source, plan.labels_file), plan.config, plan.label_time, None))
-    )
-    return plan, LabelsFile(source, plan.label, plan.label_time, plan.config.fields.time)
-
-
-def _read(records: Iterable[Record], source: Source, doing: str) -> Iterator[Record]:
-    """How many there are is told from the share of the file that has been read."""
-    read = source.position.lines  # for the sample
-    return with_progress(
-        records, doing, lambda seen: (share := source.progress()) and max(read, seen) / share
     )
 
 

@@ -5,9 +5,10 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from deciban.config.schema import Fields, Labels
-from deciban.detection.outcomes import given_meaning, meaning, spelling
+from deciban.config.schema import Config, Fields
+from deciban.detection.outcomes import given_meaning
 from deciban.errors import DecibanError
+from deciban.events.gate import placeholder
 from deciban.events.labels import LabelReader
 from deciban.events.rejects import brief
 from deciban.events.sample import Sample
@@ -18,24 +19,27 @@ _CLEAR_MAJORITY = 0.75
 _LISTED_VALUES = 8
 
 
-def complete_meanings(sample: Sample, fields: Fields, labels: Labels, infer_negative: bool) -> Fields:
+def complete_meanings(sample: Sample, config: Config, infer_negative: bool) -> Fields:
+    fields, labels = config.fields, config.labels
     column = sample.columns.get(fields.label)
+    if labels.filled:
+        return fields
     if column is None:
         if inside := [name for name in sample.columns if name.startswith(fields.label + ".")]:
             raise DecibanError(
                 f"{fields.label!r} holds objects: name the field in them, as with --label {inside[0]}"
             )
         return fields
-    void = set(map(spelling, labels.void))
-    values = Counter(value for value in map(spelling, column.cells.values()) if value not in void)
+    void = set(map(placeholder, labels.void))
+    values = Counter(value for value in map(placeholder, column.cells.values()) if value not in void)
     if infer_negative and (negative := _implied_negative(values, fields)) is not None:
         log.info("in %r, %s is read as the no; --negative names others", fields.label, brief(negative))
         fields = replace(fields, negative=(negative,))
     reader = LabelReader(fields.positive, fields.negative)
-    if values and all(meaning(reader, value) is None for value in values):
+    if values and all(reader.meaning(value) is None for value in values):
         raise DecibanError(
             f"{fields.label!r} holds {listed(values)}, and none is a yes or a no: "
-            "name the yes with --positive"
+            "name the yes with --positive or, if any value is a yes, set labels.filled in a --config"
         )
     return fields
 
@@ -52,12 +56,12 @@ def _implied_negative(values: Counter[str], fields: Fields) -> str | None:
     """
     usual = LabelReader()
     others = Counter({value: count for value, count in values.items() if not given_meaning(fields, value)})
-    meanings = {meaning(usual, value) for value in others}
+    meanings = {usual.meaning(value) for value in others}
     if not others or (False in meanings and True not in meanings):
         return None
     [(commonest, count)] = others.most_common(1)
     # A stray 1 would be read as a yes, against the flag, so it cannot be left as a third value.
-    stray_yes = any(meaning(usual, value) for value in others if value != commonest)
+    stray_yes = any(usual.meaning(value) for value in others if value != commonest)
     if count < _CLEAR_MAJORITY * others.total() or stray_yes:
         raise DecibanError(
             f"besides the positive, {fields.label!r} holds {listed(others)}: "

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from deciban.config.schema import Config
@@ -12,12 +12,12 @@ from deciban.events.values import as_text
 from deciban.names import LABELS
 from deciban.scoring import fates
 from deciban.scoring.fates import Fate
-from deciban_connectors.files.source import LISTED_ROWS
+from deciban_connectors.files.source import LISTED_ROWS, place
 
 NOT_COUNTED = "NOT COUNTED: "
 NEW_ID = (
     "if the id names a customer and not an event, rename that column, "
-    "or pass --config with a file that says `fields: {id: event_id}`"
+    "or pass --config with a file that says `fields: {id: []}`"
 )
 _CORRECTIONS = "if a later label replaces an earlier one, take labels.corrections out of the config"
 _CAUSES = {
@@ -38,6 +38,7 @@ _ADVICE = {
     "unlabelled": "{waiting} by the end of the file",
     "maturing": "labels of the other class were still to come, so these would have skewed the figures",
     "expired": "they had no label within labels.window",
+    "unmatched_label": "no event with their id was found",
     "no_time": "they have no time, which --label-time needs: fill it in, or set fields.time in a --config",
     "no_label_time": "their label has no readable time: fill it in or, if a no never arrives, "
     "set labels.on_expiry to negative in a --config",
@@ -54,23 +55,25 @@ _MAX_LABELS = 20  # unknown ones that are told apart
 class Omission(NamedTuple):
     cause: str
     records: int
-    rows: list[int]  # the first few
+    rows: list[str]  # the first few
     reason: str
     of_labels_file: bool = False
 
     def warning(self, noun: str) -> str:
         """`noun` is what a record is called in this file: a row or a line."""
-        place = f", first {noun} {self.rows[0]}" + " of the labels" * self.of_labels_file
-        return f"{NOT_COUNTED}{self.records:,} {noun}{'s' * (self.records != 1)}{place}: {self.reason}"
+        first = f", first {noun} {self.rows[0]}" + " of the labels" * self.of_labels_file
+        return f"{NOT_COUNTED}{self.records:,} {noun}{'s' * (self.records != 1)}{first}: {self.reason}"
 
 
 class LeftOut:
-    """Each row is under the first cause that befell it. With `joins`, the labels are a second file's."""
+    """Each row is under the first cause that befell it. `parts` are the files of the events, and then
+    those of the labels, if they have their own.
+    """
 
-    def __init__(self, config: Config, *, joins: bool = False) -> None:
+    def __init__(self, config: Config, parts: list[Sequence[str]]) -> None:
         self._label = config.fields.label
         self._silence_is_no = config.labels.on_expiry == "negative"
-        self._joins = joins
+        self._parts, self._joins = parts, len(parts) > 1
         self._causes: dict[tuple[bool, int], tuple[str, str]] = {}  # by file and row, each with any reason
         self._open: dict[str | None, int] = {}  # the row of each case
         self._labelled: set[str | None] = set()  # the open cases that have a label
@@ -120,14 +123,16 @@ class LeftOut:
         for (of_labels, cause, reason), rows in groups.items():
             advice = _ADVICE.get(cause, "").format(ids=ids, opposite=opposite, waiting=waiting)
             reason = reason or advice or self._messages[cause]
-            yield Omission(cause, len(rows), heapq.nsmallest(LISTED_ROWS, rows), reason, of_labels)
+            first = [place(row, self._parts[of_labels]) for row in heapq.nsmallest(LISTED_ROWS, rows)]
+            yield Omission(cause, len(rows), first, reason, of_labels)
 
     def _note_ending(self, fate: Fate) -> None:
         self._labelled.discard(fate.id)
         if fate.id in self._early:
             self._leave_out(fate, *self._early.pop(fate.id))
         elif fate.what == fates.LEARNED:
-            del self._open[fate.id]
+            self._open.pop(fate.id, None)
+            self._causes.pop((False, self._lost.pop(fate.id, 0)), None)  # its label came while it was kept
         else:
             if fate.what != fates.VOIDED:
                 self._lost[fate.id] = self._open[fate.id]

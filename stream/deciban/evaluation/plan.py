@@ -1,21 +1,26 @@
 """The config for one evaluation: the user's, completed from the start of the file."""
 
 import logging
-from typing import Literal
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from deciban.config.schema import Config, Fields, Input, State
+from deciban.config.schema import Config, State, parts
 from deciban.daemon.connect import file_layout
-from deciban.detection.detect import Detected, Given, detect
+from deciban.detection.delays import silence_is_no
+from deciban.detection.detect import detect
 from deciban.detection.features import decimal_mark, disguised_numbers
+from deciban.detection.keys import Keys, find_keys, given_keys
 from deciban.detection.labels_file import LabelsFile
-from deciban.detection.source import missing_field
-from deciban.errors import DecibanError
+from deciban.detection.outcomes import Outcomes, guess_meanings
+from deciban.detection.proposal import Proposal
+from deciban.detection.source import missing_field, unknown_layout
 from deciban.evaluation.label_values import complete_meanings
 from deciban.events.rejects import brief
-from deciban.events.sample import Sample
+from deciban.events.sample import Column, Sample
+from deciban.events.time_guess import seconds_of
+from deciban.events.times import slack_of
 from deciban_connectors.files.source import Layout
 
 log = logging.getLogger(__name__)
@@ -23,14 +28,25 @@ log = logging.getLogger(__name__)
 _NO_WINDOW = 1000 * 365 * 86400.0
 
 
+class Settled(NamedTuple):
+    outcomes: Outcomes  # of the sample, with the keys and the config
+    proposal: Proposal | None  # of `init`, if there was no config
+    in_rows: bool  # whether labels come with their events
+    no_is_silent: bool  # whether a row with no label is a no at once
+    warnings: list[str]
+
+
 class Plan(Struct, frozen=True):
     config: Config
-    has_config: bool = True  # without one, a label counts however late it is, and disguised numbers are read
+    has_config: bool = True
     label: str | None = None  # as the command line names it
     label_time: str | None = None
     labels_file: str | None = None
     infer_negative: bool = False  # the command line named the yes, and nothing names the no
     saves: bool = False
+    against: str | None = None
+    budgets: tuple[float, ...] = ()
+    precisions: tuple[float, ...] = ()
 
     @property
     def row_label_time(self) -> str | None:
@@ -48,82 +64,101 @@ class Plan(Struct, frozen=True):
         )
 
     def layout(self) -> Layout:
-        layout = file_layout(self.config)
-        if self.labels_file and not self.has_config:
-            return replace(layout, find_times=True)
-        if (name := self.row_label_time) is None:
-            return layout
-        return replace(layout, names=(*layout.names, name), other_times=(*layout.other_times, name))
-
-    def detect(self, sample: Sample, labels: LabelsFile | None) -> Detected | None:
-        """What `init` would find. Its doubts do not stop a run that needs none of it."""
-        if self.has_config or not sample.columns:
-            return None
-        try:
-            return detect(
-                sample, Given(self.config.fields, self.config.fields.label, self.row_label_time, labels)
-            )
-        except DecibanError:
-            if labels:
-                raise
-            return None
-
-    def complete(self, sample: Sample, labels_file: LabelsFile | None, found: Detected | None) -> Config:
-        config, labels = self.config, self.config.labels
-        fields, decimal = replace(config.fields, id_from_key=False), config.input.decimal
-        if found:
-            fields = _with_keys(fields, sample, found, joins=labels_file is not None)
-        if labels_file:
-            fields = replace(fields, label=labels_file.label or fields.label)
-            labels_file.require_id(fields.id if fields.id in sample.columns else None)
-        else:
-            self._require_columns(sample, fields)
-        if not self.has_config:
-            fields, decimal = self._with_numbers(fields, sample)
-            if found and labels_file and labels_file.time and found.silence_is_no:
-                log.info("only yeses are listed, so silence is a no, after a window that fits their delays")
-                labels = replace(labels, on_expiry="negative", window=found.window)
-            elif self.label_time or labels_file:
-                labels = replace(labels, window=_NO_WINDOW)
-        fields = complete_meanings(
-            labels_file.sample if labels_file else sample, fields, labels, self.infer_negative
+        named = parts(self.row_label_time)
+        layout = (
+            file_layout(self.config) if self.has_config else unknown_layout(self.config, self.row_label_time)
         )
-        # Nothing is stored, and the model starts empty: state.initial_model may be what this run will save.
+        names = (*layout.names, *named, *parts(self.against))
         return replace(
-            config,
-            input=Input(
-                decimal=decimal, labels_time=config.input.labels_time, encoding=config.input.encoding
-            ),
-            state=State(),
-            fields=fields,
-            labels=labels,
+            layout, names=names, other_times=(*layout.other_times, *named, self.config.fields.label)
         )
 
-    def _require_columns(self, sample: Sample, fields: Fields) -> None:
-        """In JSON the labels may begin after the sample."""
-        needed = {fields.label: "--label"} if sample.header else {}
-        if self.label_time is not None:
-            if self.label_time in (fields.label, fields.id):
-                raise DecibanError(f"--label-time must name the label's time, not {self.label_time!r}")
-            needed |= {self.label_time: "--label-time", fields.time: "fields.time in a --config"}
-        for name, option in needed.items():
-            if sample.names and not sample.has(name):
+    def settle(self, sample: Sample, file: LabelsFile | None) -> Settled:
+        given, label_time, proposal = self.config, self.row_label_time, None
+        for name, option in (
+            (None if file or not sample.header else given.fields.label, "--label"),
+            (self.against, "--against"),
+        ):
+            if name and sample.names and not (sample.has(name) or sample.has(sample.prefix + name)):
                 raise missing_field(sample, name, option)
+        if not self.has_config and sample.columns:
+            given, proposal = self._found(sample, file)
+        keys = given_keys(sample, given, label_time, file)
+        config, of_labels = keys.config, file.sample if file else sample
+        columns = of_labels.columns | sample.columns
+        formats = {
+            name: form
+            for name, form in config.fields.time_formats.items()
+            if name in self.config.fields.time_formats
+            or name in parts(config.fields.time)[1:]
+            or any(_matters(it.columns.get(name), form) for it in (sample, of_labels))
+        }
+        # Nothing is stored, and the model starts empty: state.initial_model may be what this run will save.
+        fields = replace(
+            complete_meanings(of_labels, config, self.infer_negative),
+            id_from_key=False,
+            time_formats=formats,
+            ignore=tuple(dict.fromkeys([*config.fields.ignore, *parts(label_time), *parts(self.against)])),
+        )
+        source = replace(
+            config.input, start="earliest", file=None, labels_file=None, topic=None, labels_topic=None
+        )
+        config = replace(config, input=source, state=State(), fields=fields)
+        outcomes = Outcomes(Keys(config, keys.time, label_time, file), sample)
+        in_rows = bool(label_time or file or outcomes.are_in_rows or (sample.header and not outcomes.values))
+        meanings = set(guess_meanings(outcomes.values, fields).values())
+        only_yeses = config.labels.filled or (meanings == {True} and not self.has_config)
+        assumed = [
+            f"{name!r} is read as {form!r}: a daemon must be told so in fields.time_formats"
+            for name, form in formats.items()
+            if name not in self.config.fields.time_formats and name in columns
+        ]
+        if config.labels.filled and not self.config.labels.filled:
+            assumed.append(
+                f"any value of {fields.label!r} is read as a yes: a daemon must be told so by labels.filled"
+            )
+        for line in () if self.has_config else assumed:
+            log.info("%s", line.partition(": a daemon")[0])
+        return Settled(
+            outcomes, proposal, in_rows, only_yeses and in_rows and not label_time, assumed * self.has_config
+        )
 
-    def _with_numbers(self, fields: Fields, sample: Sample) -> tuple[Fields, Literal[".", ","] | None]:
-        disguised = disguised_numbers(sample, replace(fields, ignore=(self.row_label_time or "",)))
+    def _found(self, sample: Sample, file: LabelsFile | None) -> tuple[Config, Proposal]:
+        """What `init` finds of how to read the file, and none of what it finds to derive."""
+        keys = find_keys(sample, self.config, self.row_label_time, file)
+        outcomes, found, labels = Outcomes(keys, sample), keys.config.fields, self.config.labels
+        proposal, in_connect = detect(sample, outcomes), sample.prefix.startswith("payload.")
+        needs_id = file or in_connect or not outcomes.are_in_rows
+        fields = replace(
+            self.config.fields,
+            id=found.id if needs_id and found.id else self.config.fields.id,
+            time=found.time,
+            time_formats={name: it for name, it in found.time_formats.items() if name in parts(found.time)},
+            weight=found.weight,
+            features=found.features if in_connect else None,  # beside it is Connect's schema
+        )
+        disguised = disguised_numbers(sample, replace(fields, ignore=parts(self.row_label_time)))
         decimal = self.config.input.decimal or decimal_mark(disguised)
-        numbers = tuple(name for name, found in disguised.items() if decimal or not found.ambiguous)
+        numbers = tuple(name for name, it in disguised.items() if decimal or not it.ambiguous)
         for name in numbers:
             example = brief(disguised[name].example)
             log.info("%s holds numbers in disguise, such as %s, and is read as numbers", brief(name), example)
-        return replace(fields, numbers=numbers), decimal
+        is_late = file.time if file else self.label_time or (outcomes.values and not outcomes.are_in_rows)
+        if is_late and silence_is_no(outcomes, guess_meanings(outcomes.values, found)):
+            log.info("only yeses are reported, so silence is a no, after a window that fits their delays")
+            labels = replace(labels, on_expiry="negative", window=proposal.window)
+        elif self.label_time or file:
+            labels = replace(labels, window=_NO_WINDOW)
+        source = replace(self.config.input, decimal=decimal, labels_id=keys.config.input.labels_id)
+        return replace(
+            self.config, input=source, fields=replace(fields, numbers=numbers), labels=labels
+        ), proposal
 
 
-def _with_keys(fields: Fields, sample: Sample, found: Detected, *, joins: bool) -> Fields:
-    """The usual names hold, except where nothing could be scored or joined by them."""
-    if sample.prefix.startswith("payload."):  # beside it is Connect's schema
-        fields = replace(fields, features=sample.prefix.removesuffix("."))
-    elif not joins:
-        return fields
-    return replace(fields, id=found.keys.id or fields.id, time=found.keys.time or fields.time)
+def _matters(column: Column | None, form: str) -> bool:
+    """Whether a format reads any of its values otherwise than a daemon would with none."""
+
+    def latest(value: object, form: str) -> float:
+        return (seconds := seconds_of(value, form) or 0.0) + slack_of(value, form, seconds)
+
+    return column is not None and any(abs(latest(it, form) - latest(it, "")) > 0.01 for it in column.counts)

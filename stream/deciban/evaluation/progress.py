@@ -1,18 +1,25 @@
-"""A progress bar, in a terminal or a notebook."""
+"""Records in batches, with a progress bar in a terminal or a notebook."""
 
+import itertools
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from tqdm import tqdm
 
-from deciban.evaluation.replay import in_batches
-from deciban_connectors.contract import Record
+T = TypeVar("T")
+
+_BATCH = 2000
 
 
-def with_progress(
-    records: Iterable[Record], doing: str, total: Callable[[float], float | None]
-) -> Iterator[Record]:
+def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    items = iter(items)
+    while batch := list(itertools.islice(items, _BATCH)):
+        yield batch
+
+
+def with_progress(records: Iterable[T], doing: str, total: Callable[[float], float | None]) -> Iterator[T]:
     """`total` is the number of records, as far as that can be told once so many are done."""
     # A notebook's output is no terminal, but is redrawn like one.
     hidden = False if "ipykernel" in sys.modules else None
@@ -20,5 +27,5 @@ def with_progress(
         for batch in in_batches(records):
             yield from batch
             if count := total(bar.n + len(batch)):
-                bar.total = math.ceil(count)
+                bar.total = max(math.ceil(count), bar.n + len(batch))
             bar.update(len(batch))

@@ -1,37 +1,33 @@
-"""Each row's score and inputs, as frames of the caller's kind."""
+"""Each row's score and inputs, in the order of the file."""
 
-import importlib.util
-import zlib
+import pickle
+import sqlite3
 from array import array
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-import narwhals.stable.v2 as nw
 
-from deciban.mini_batches import frame_of
-from deciban.names import LABELS
+from deciban.names import LABELS, MADE_UP_ID
 from deciban.scoring.fates import Fate
 from deciban_connectors.contract import Record
 
-_LIBRARIES = ("pandas", "polars", "pyarrow")
-_REASON = nw.Struct({"feature": nw.String, "value": nw.String, "log_odds": nw.Float64, "text": nw.String})
-_COLUMNS = {
-    "id": nw.String(),
-    "probability": nw.Float64(),
-    "decision": nw.String(),
-    "reasons": nw.List(_REASON),
-}
+SCORE_COLUMNS = "id", "probability", "decision", "reasons"
+
+
+class Row(NamedTuple):
+    offset: int
+    score: dict[str, Any]  # empty, like its inputs, if it was not scored
+    inputs: dict[str, Any]
 
 
 class Rows:
-    """They are kept compressed until asked for, since an event has dozens of inputs."""
+    """They wait on disk, since they are scored in order of time and an event has dozens of inputs."""
 
-    def __init__(self) -> None:
+    def __init__(self, database: sqlite3.Connection) -> None:
         self._offsets = array("q")  # of every row, in order
-        self._only_labels: set[int] = set()
-        self._scores: list[bytes] = []
-        self._inputs: list[bytes] = []
+        self._database = database
+        database.executescript("CREATE TABLE scored (offset INTEGER PRIMARY KEY, packed); BEGIN")
 
     def counting(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
@@ -39,57 +35,41 @@ class Rows:
             yield record
 
     def note(self, batch: list[Fate]) -> None:
-        scores, inputs = [], []
+        rows: list[tuple[int, bytes | None]] = []
         for fate in batch:
             record, score = fate.record, fate.score
             if record is None or record.input == LABELS:
                 continue
             if score is not None:
-                scores.append(
-                    (record.offset, fate.id, score.probability, score.decision or None, score.reasons)
+                own_id = None if fate.id == f"{MADE_UP_ID}{record.offset}" else fate.id
+                said = (
+                    own_id,
+                    score.probability,
+                    score.decision or None,
+                    msgspec.msgpack.decode(msgspec.msgpack.encode(score.reasons)),
                 )
-                inputs.append((record.offset, fate.inputs))
+                rows.append((record.offset, pickle.dumps((said, fate.inputs))))
             elif isinstance(record.value, bytes) and record.decoded.label is not None and not fate.reject:
-                self._only_labels.add(record.offset)  # such a line of JSON is no row
-        self._scores.append(_packed(scores))
-        self._inputs.append(_packed(inputs))
+                rows.append((record.offset, None))  # a line of JSON that is only a label is no row
+        self._database.executemany("INSERT INTO scored VALUES (?, ?)", rows)
 
-    def scores(self, like: nw.DataFrame[Any] | None, ids: nw.Series[Any] | None) -> Any:
-        """`ids` are the caller's own, in place of the text that is published."""
-        rows = self._in_order(self._scores, (None, None, None, None))
-        like = _blank(len(rows)) if like is None else like
-        columns = {name: [row[at] for row in rows] for at, name in enumerate(_COLUMNS)}
-        if like.implementation.is_pandas_like():
-            frame = nw.get_native_namespace(like).DataFrame(columns, index=nw.maybe_get_index(like))
-        else:
-            columns["reasons"] = [it and list(map(_in_text, it)) for it in columns["reasons"]]
-            frame = nw.from_dict(columns, _COLUMNS, backend=like.implementation).to_native()
-        return frame if ids is None else nw.from_native(frame).with_columns(id=ids).to_native()
-
-    def features(self, like: nw.DataFrame[Any] | None) -> Any:
-        rows = [inputs for (inputs,) in self._in_order(self._inputs, ({},))]
-        return frame_of(rows, _blank(len(rows)) if like is None else like)
-
-    def _in_order(self, parts: list[bytes], unscored: tuple[Any, ...]) -> list[Any]:
-        found = {row[0]: row[1:] for part in parts for row in msgspec.msgpack.decode(zlib.decompress(part))}
-        return [found.get(offset, unscored) for offset in self._offsets if offset not in self._only_labels]
+    def __iter__(self) -> Iterator[Row]:
+        for offset in self._offsets:
+            found = self._database.execute("SELECT packed FROM scored WHERE offset = ?", (offset,)).fetchone()
+            if found is None:
+                yield Row(offset, {}, {})
+            elif found[0] is not None:
+                said, inputs = pickle.loads(found[0])
+                yield Row(offset, dict(zip(SCORE_COLUMNS, said, strict=True)), inputs)
 
 
-def _packed(rows: list[Any]) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(rows), 1)
-
-
-def _in_text(reason: dict[str, Any]) -> dict[str, Any]:
+def typed_reasons(reasons: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
     """A typed column has one type for all features' values, so any that is not text is written as JSON."""
-    for key in "feature", "value":
-        if not isinstance(reason[key], str | None):
-            reason[key] = msgspec.json.encode(reason[key]).decode()
-    return reason | {"text": reason.get("text")}
 
+    def text(value: Any) -> str | None:
+        return value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
 
-def _blank(length: int) -> nw.DataFrame[Any]:
-    """For a file's rows: a frame of the first library that is installed."""
-    for name in _LIBRARIES:
-        if importlib.util.find_spec(name):
-            return nw.from_dict({"row": list(range(length))}, backend=importlib.import_module(name))
-    raise ImportError(f"the rows of a file are given as a frame: install one of {', '.join(_LIBRARIES)}")
+    return reasons and [
+        it | {"feature": text(it["feature"]), "value": text(it["value"]), "text": it.get("text")}
+        for it in reasons
+    ]

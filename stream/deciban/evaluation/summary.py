@@ -1,17 +1,18 @@
 """An evaluation as a table for people, as JSON, and as the data of the report."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+import json
+from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from deciban.detection.proposal import Proposal
 from deciban.evaluation.evaluate import Evaluation
 from deciban.events.rejects import brief
-from deciban.monitor.exact import Threshold
 from deciban.scoring.resume import written
 from deciban.terminal import printable
 from deciban.web.report import Column, Curve, LeftOut, Report
+from deciban_connectors.files.source import place
 
 _CURVE_POINTS = 20_000  # about 600 kB of the page
 _LISTED_NAMES = 10
@@ -24,39 +25,34 @@ _FOUND = {
 }
 
 
-class Answer(NamedTuple):
-    flag: str  # budget or precision
-    target: float
-    threshold: Threshold | None  # None: no threshold meets it
-
-
-def answers(evaluation: Evaluation, budgets: Sequence[float], precisions: Sequence[float]) -> list[Answer]:
-    ranking = (evaluation.warm or evaluation.whole).ranking
-    return [
-        *(Answer("budget", budget, ranking.for_budget(budget)) for budget in budgets),
-        *(Answer("precision", precision, ranking.for_precision(precision)) for precision in precisions),
-    ]
-
-
-def figures(evaluation: Evaluation, asked: list[Answer]) -> dict[str, Any]:
-    start = evaluation.replay_from
-    return {
-        "events": evaluation.events,
+def figures(evaluation: Evaluation) -> dict[str, Any]:
+    start, joined, against = evaluation.replay_from, evaluation.joined, None
+    if evaluation.against:
+        column, whole, warm = evaluation.against
+        against = {"column": column, **msgspec.structs.asdict(whole), "after_warm_up": warm}
+    found = {
+        "events": evaluation.counts["scores"],
         **msgspec.structs.asdict(evaluation.whole.metrics),
         "maturing": evaluation.maturing,
         "not_counted": evaluation.not_counted,
         "warnings": evaluation.warnings,
-        "after_warm_up": msgspec.structs.asdict(evaluation.warm.metrics) if evaluation.warm else None,
+        "notes": evaluation.notes,
+        "labels_at_once": evaluation.at_once,
+        "join": joined and {**joined.on._asdict(), "matched": joined.matched, "listed": joined.labels},
+        "after_warm_up": evaluation.warm.metrics if evaluation.warm else None,
         "verdict": evaluation.verdict,
-        "thresholds": [{"for": flag, "target": target, **_fields(found)} for flag, target, found in asked],
+        "thresholds": [answer.figures() for answer in evaluation.answers],
+        "against": against,
         "replay_from": None if start is None else written(start),
     }
+    plain: dict[str, Any] = json.loads(json.dumps(found, default=msgspec.to_builtins))
+    return plain
 
 
-def as_table(evaluation: Evaluation, asked: list[Answer]) -> str:
+def as_table(evaluation: Evaluation) -> str:
     whole = evaluation.whole.metrics.rows()
     warm = evaluation.warm.metrics.rows() if evaluation.warm else [("", "")] * len(whole)
-    rows = [("Events", f"{evaluation.events:,}", "")]
+    rows = [("Events", f"{evaluation.counts['scores']:,}", "")]
     if evaluation.not_counted:
         rows.append(("NOT COUNTED", f"{sum(evaluation.not_counted.values()):,} (see the warnings)", ""))
     if evaluation.maturing:
@@ -66,7 +62,11 @@ def as_table(evaluation: Evaluation, asked: list[Answer]) -> str:
     rows += [(name, figure, later) for (name, figure), (_, later) in zip(whole, warm, strict=True)]
     first, second = (max(len(row[at]) for row in rows) for at in (0, 1))
     lines = [f"{name:<{first}}  {figure:<{second}}  {later}".rstrip() for name, figure, later in rows]
-    notes = list(_notes(evaluation, asked))
+    notes = [*filter(None, [evaluation.verdict]), *_findings(evaluation)]
+    if evaluation.replay_from is not None:
+        notes.append(
+            f"To go live from the saved model, replay from input.start: {written(evaluation.replay_from)}"
+        )
     return "\n".join([*lines, *[""] * bool(notes), *notes])
 
 
@@ -75,7 +75,11 @@ def as_report(evaluation: Evaluation, title: str) -> Report:
     ranking = (warm or whole).ranking.thinned(_CURVE_POINTS)
     thresholds, flagged, caught = (values.tolist() for values in ranking)
     left_out = [
-        LeftOut(f"{it.what}{f' of {it.column!r}' if it.column else ''}: {it.why}", it.count, it.rows)
+        LeftOut(
+            f"{it.what}{f' of {it.column!r}' if it.column else ''}: {it.why}",
+            it.count,
+            [place(row, evaluation.parts) for row in it.rows],
+        )
         for it in evaluation.reading.left_out
     ]
     for it in evaluation.omissions:
@@ -84,10 +88,12 @@ def as_report(evaluation: Evaluation, title: str) -> Report:
         )
     return Report(
         title=title,
-        view=evaluation.view,
+        counts=evaluation.counts,
+        history=whole.history(),
         metrics=whole.metrics,
-        events=evaluation.events,
+        events=evaluation.counts["scores"],
         notes=evaluation.warnings,
+        findings=list(_findings(evaluation)),
         curve=Curve(thresholds, flagged, caught, flagged[-1], caught[-1]),
         calibration=(warm or whole).calibration(),
         columns=[Column(name, it, evaluation.roles[name]) for name, it in evaluation.reading.columns.items()],
@@ -114,26 +120,15 @@ def what_init_found(proposal: Proposal, command: str) -> str:
     )
 
 
-def _fields(threshold: Threshold | None) -> dict[str, Any]:
-    return msgspec.structs.asdict(threshold) if threshold else dict.fromkeys(Threshold.__struct_fields__)
-
-
-def _notes(evaluation: Evaluation, asked: list[Answer]) -> Iterator[str]:
-    if evaluation.verdict:
-        yield evaluation.verdict
-    for flag, target, found in asked:
-        goal = f"{'A budget' if flag == 'budget' else 'A precision'} of {100 * target:g}%"
-        if found is None:
-            why = (
-                "the highest probability alone flags more" if flag == "budget" else "no threshold reaches it"
-            )
-            yield f"{goal}: {why}"
-        else:
-            recall = "" if found.recall is None else f", recall {found.recall:.2%}"
-            yield (
-                f"{goal}: the threshold {found.threshold!r} flags {found.flagged:,.10g} events "
-                f"({found.flagged_share:.2%}) and catches {found.true_positives:,.10g} yeses: "
-                f"precision {found.precision:.2%}{recall}"
-            )
-    if evaluation.replay_from is not None:
-        yield f"To go live from the saved model, replay from input.start: {written(evaluation.replay_from)}"
+def _findings(evaluation: Evaluation) -> Iterator[str]:
+    yield from evaluation.notes
+    for answer in evaluation.answers:
+        yield from answer.lines()
+    if evaluation.against:
+        column, whole, warm = evaluation.against
+        shown = warm or whole
+        how = "" if shown.is_probability else " It is no probability, so only the ranking is compared."
+        how += " Its low scores are taken as the risky ones." * shown.is_reversed
+        rows = f"the {shown.labels:,} labelled events that have it" + " after warm-up" * bool(warm)
+        yield f"Against {brief(column)}, on {rows}.{how}"
+        yield from (f"  {line}" for line in shown.lines())

@@ -1,17 +1,19 @@
 """Doubts about how the config reads a sample: mistakes that would otherwise pass without a word."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from deciban.config.schema import Fields
+from deciban.config.schema import Fields, parts
+from deciban.events import words
 from deciban.events.limits import MAX_DEPTH, MAX_FEATURES, MAX_NAME_LENGTH
 from deciban.events.numbers import Disguise, disguise, is_wrapper, unreadable_quantities
 from deciban.events.paths import both_spellings, covers, features_path, find, find_all, holders, named_fields
 from deciban.events.rejects import brief
-from deciban.events.sample import Sample, flatten, seconds_of
+from deciban.events.sample import Sample, flatten
+from deciban.events.time_guess import guess_format, seconds_of
+from deciban.events.times import formats_of
 from deciban.events.values import as_text
 
 _MOST_EVENTS = 5_000  # whose values are looked at; a rare field needs more than a common one
@@ -20,7 +22,6 @@ _MAX_TEXT_LENGTH = 64  # of a value that is looked at
 _LIST_ITEMS = 3
 
 _DAY = 86_400
-_DATE_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")  # 20240131, or with a time
 _JSON_START = re.compile(r"""\s*(\[\s*)?\{\s*["']|eyJ[\w+/=-]+$""")  # Python's way too, and in base64
 _SHORT_BASE64 = re.compile(r"([\w+/]{4}){0,2}[\w+/]{2}([\w+/]{2}|[\w+/]=|==)", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])")
@@ -35,7 +36,9 @@ class Doubts:
         self._fields = fields
         self._decimal = decimal
         listed = fields.ignore, fields.categorical, fields.private, fields.entities, fields.times, fields.text
-        roles = filter(None, [fields.id, fields.time, fields.label, fields.due, fields.weight])
+        roles = filter(
+            None, [*parts(fields.id), *parts(fields.time), fields.label, fields.due, fields.weight]
+        )
         inside = features_path(fields) + "."
         self._settled = both_spellings(chain(*listed), fields) | {it.removeprefix(inside) for it in roles}
         self._parents = holders(self._settled)
@@ -61,9 +64,11 @@ class Doubts:
                 f"set fields.features to {envelope.features}, or let `deciban init` write the config"
             )
         private = both_spellings(fields.private, fields)
-        for name in dict.fromkeys([fields.time, *filter(None, [fields.due]), *fields.times]):
-            if not covers(private, name):
-                yield from _about_times(name, [find(it, name) for it in self._sample.records[:_MOST_EVENTS]])
+        own = parts(fields.time)
+        for name in dict.fromkeys([*own, *parts(fields.due), *fields.times]):
+            if not (covers(private, name) or name in formats_of(fields) or name in own[1:]):
+                found = (find(it, name) for it in self._sample.records[:_MOST_VALUES])
+                yield from _about_times(name, [value for value in found if value is not None])
         disguised = self.disguised()
         quoted = {name: it for name, it in disguised.items() if any(map(_is_text, self._values[name]))}
         if quoted:
@@ -96,7 +101,7 @@ class Doubts:
         # The label may come much later, and a default name need not be in use.
         excused = {("label", fields.label), ("id", usual.id), ("time", usual.time)}
         for key, name in named_fields(fields):
-            if (key, name) in excused or (fields.id_from_key and name == fields.id):
+            if (key, name) in excused or (fields.id_from_key and name in parts(fields.id)):
                 continue
             spellings = both_spellings([name], fields)
             if not any(_has(record, spelling) for record in records for spelling in spellings):
@@ -157,17 +162,19 @@ def _is_text(value: Any) -> bool:
 
 
 def _about_times(name: str, values: list[Any]) -> Iterator[str]:
-    times = [(seconds, as_text(it)) for it in values if (seconds := seconds_of(it)) is not None]
-    if times and all(0 <= seconds < _DAY for seconds, _ in times):
-        span, guess = "on 1970-01-01", "counts days"
-    elif times and all(_DATE_AS_NUMBER.fullmatch(written) for _, written in times):
-        span, guess = f"in {time.gmtime(times[0][0]).tm_year}", "is a date"
-    else:
-        return
-    yield (
-        f"all times in {name!r} fall {span}: it holds {times[0][1]}, read as a Unix time; "
-        f"if that {guess}, write it as ISO 8601 or a Unix time"
-    )
+    times = [(seconds, it) for it in values if (seconds := seconds_of(it)) is not None]
+    form = guess_format([*words.of(name), "date"], values) or ""
+    misread = [it for seconds, it in times if abs(seconds - (seconds_of(it, form) or seconds)) > 1]
+    if misread:
+        yield (
+            f"{name!r} holds {as_text(misread[0])}, which is read as a Unix time by its size: "
+            f"if it is written as {form!r}, say so in fields.time_formats"
+        )
+    elif times and all(0 <= seconds < _DAY for seconds, _ in times):
+        yield (
+            f"all times in {name!r} fall on 1970-01-01: it holds {as_text(times[0][1])}, "
+            "read as a Unix time; if that counts days or hours, say so in fields.time_formats"
+        )
 
 
 def _are_base64_decimals(name: str, texts: list[str]) -> bool:

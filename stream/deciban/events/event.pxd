@@ -3,16 +3,18 @@ cimport cython
 from deciban.events.features cimport FeatureReader
 from deciban.events.gate cimport Gate
 from deciban.events.labels cimport LabelReader
+from deciban.events.times cimport TimeReader
 
 @cython.final
 @cython.no_gc
 cdef class Event:
     cdef readonly bint from_labels
     cdef readonly dict fields, copied
-    cdef readonly str id
+    cdef public str id
+    cdef public object label, weight
     cdef readonly list headers, secrets
     cdef readonly bytes key
-    cdef readonly object written, change, error, label, written_time, due, weight
+    cdef readonly object written, change, error, written_time, due
     cdef readonly double time, start
 
 @cython.final
@@ -21,7 +23,10 @@ cdef class EventReader:
     cdef Gate _gate
     cdef FeatureReader _features
     cdef LabelReader _labels
-    cdef str _id, _time, _labels_time, _label, _due, _weight, _inner, _change_prefix
+    cdef TimeReader _time, _labels_time
+    cdef tuple _id, _labels_id
+    cdef frozenset _no_verdicts
+    cdef str _due_format, _label, _due, _weight, _inner, _change_prefix
     cdef tuple _copy
     cdef bint _id_from_key, _implied
 
@@ -30,6 +35,7 @@ cdef class EventReader:
     @cython.locals(event=Event)
     cpdef Event read(self, record, value)
     cpdef dict features(self, Event event, bint required)
+    @cython.locals(clock=TimeReader)
     cdef void _fill(self, Event event, bytes key, dict fields)
     cdef void _complete_label(self, Event event)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from deciban.config.schema import Config
+from deciban.config.schema import Config, parts
 from deciban.events.envelopes import change_prefix, updated_at
 from deciban.events.features import FeatureReader
 from deciban.events.gate import Gate
@@ -14,7 +14,8 @@ from deciban.events.limits import MAX_COPIED_BYTES, MAX_HEADER_BYTES, MAX_KEY_BY
 from deciban.events.paths import covers, features_path, find, find_all
 from deciban.events.private import is_hash
 from deciban.events.rejects import CAUSES, Rejected, brief
-from deciban.events.values import read_id, read_time
+from deciban.events.times import TimeReader, formats_of, read_as
+from deciban.events.values import find_id, joined_id, read_id, read_time
 from deciban.model.values import MAX_WEIGHT
 from deciban.names import LABELS
 from deciban_connectors.contract import Headers, Record
@@ -59,16 +60,20 @@ def label_event(
 class EventReader:
     def __init__(self, config: Config) -> None:
         fields = config.fields
-        self._id = fields.id
+        formats, labels_time = formats_of(fields), parts(config.input.labels_time or fields.time)
+        self._id, self._labels_id = parts(fields.id), parts(config.input.labels_id or fields.id)
         self._id_from_key = fields.id_from_key
-        self._time = fields.time
-        self._labels_time = config.input.labels_time or fields.time
+        self._time, self._labels_time = (
+            TimeReader(parts(fields.time), formats),
+            TimeReader(labels_time, formats),
+        )
+        self._no_verdicts = frozenset([*self._labels_id, *labels_time, *fields.ignore, *parts(fields.weight)])
         self._label = fields.label
-        self._due = fields.due
+        self._due, self._due_format = fields.due, formats.get(fields.due or "", "")
         self._weight = fields.weight
         self._copy = config.output.copy
         self._inner = features_path(fields) + "."
-        self._labels = LabelReader(fields.positive, fields.negative, config.labels.void)
+        self._labels = LabelReader(fields.positive, fields.negative, config.labels.void, config.labels.filled)
         self._implied = config.labels.implied
         self._features = FeatureReader(fields, config.input.decimal)
         self.derivations = self._features.derivations
@@ -108,21 +113,32 @@ class EventReader:
         return features
 
     def read_id(self, value: Any) -> str | None:
-        """An id that comes apart from its record's fields, as its case has it."""
-        text = read_id(value)
-        privacy = self._gate.privacy
-        return privacy.hash(text) if text is not None and covers(privacy.names, self._id) else text
+        """An id that comes apart from its record's fields, as its case has it. It may be a list of parts."""
+        if len(self._id) == 1:
+            return self._id_part(value, self._id[0])
+        if isinstance(value, list) and len(value) == len(self._id):
+            return joined_id([self._id_part(value[at], name) for at, name in enumerate(self._id)])
+        return read_id(value)
+
+    def _id_part(self, value: Any, name: str) -> str | None:
+        text, privacy = read_id(value), self._gate.privacy
+        return privacy.hash(text) if text is not None and covers(privacy.names, name) else text
 
     def _fill(self, event: Event, key: bytes | None, fields: dict[str, Any]) -> None:
         event.fields = fields
         if key is not None and len(key) > MAX_KEY_BYTES:
             raise Rejected("too_large", f"the key is over the limit of {MAX_KEY_BYTES:,} bytes")
-        event.id = self._key_as_id(key) if self._id_from_key else read_id(find(fields, self._id))
+        names = self._labels_id if event.from_labels else self._id
+        event.id = self._key_as_id(key) if self._id_from_key else find_id(fields, names)
         if key and event.id is None:
             event.key = self._gate.key(key, event.secrets)
         event.label = self._labels.read(find(fields, self._label))
-        event.written_time = find(fields, self._labels_time if event.from_labels else self._time)
-        time = read_time(event.written_time)
+        clock = self._labels_time if event.from_labels else self._time
+        event.written_time, time = clock.written(fields), clock.read(fields)
+        if event.from_labels and time is not None:
+            # It was known by the end of its day, or else by its arrival.
+            latest = time + clock.slack(fields, time)
+            time = event.start if time <= event.start < latest else latest
         if self._change_prefix is not None:
             event.change = find(fields, self._change_prefix + "op")
             if (updated := updated_at(fields, self._change_prefix)) is not None:
@@ -130,7 +146,7 @@ class EventReader:
         if time is not None:
             event.time = event.start = time
         if self._due is not None:
-            event.due = _due(self._find(fields, self._due))
+            event.due = _due(self._find(fields, self._due), self._due_format)
         if self._weight is not None:
             event.weight = _weight(self._find(fields, self._weight))
         if event.from_labels:
@@ -163,7 +179,7 @@ class EventReader:
 
     def _complete_label(self, event: Event) -> None:
         if event.id is None:
-            place = "key" if self._id_from_key else f"{self._id!r} field"
+            place = "key" if self._id_from_key else f"{' or '.join(map(repr, self._labels_id))} field"
             raise Rejected("no_id", f"the label has no id: its {place} is missing")
         if event.label is None:
             if not self._implied:
@@ -171,13 +187,21 @@ class EventReader:
                     "no_label",
                     f"the record has no {self._label!r} field; labels.implied would read it as a yes",
                 )
+            others = {key: it for key, it in (event.fields or {}).items() if key not in self._no_verdicts}
+            name = self._labels.gainsaying(others)
+            if name is not None and name not in self._no_verdicts:
+                raise Rejected(
+                    "no_label",
+                    f"the record has no {self._label!r} field, and {brief(name)} says no, so labels.implied "
+                    "makes no yes of it: name it in fields.label or, if it is no label, in fields.ignore",
+                )
             event.label = True
 
 
-def _due(written: Any) -> float | None:
+def _due(written: Any, form: str) -> float | None:
     """One that cannot be read is as good as none: the window applies."""
     try:
-        return read_time(written)
+        return read_as(written, form)
     except Rejected:
         return None
 

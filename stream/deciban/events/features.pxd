@@ -1,12 +1,16 @@
 cimport cython
 
+from deciban.events.times cimport TimeReader
+
 @cython.final
 cdef class FeatureReader:
     cdef readonly object derivations
     cdef tuple _listed
-    cdef str _path, _decimal, _time, _own_time, _due, _label
+    cdef str _path, _decimal, _due, _label
+    cdef TimeReader _time
+    cdef list _own_time
     cdef frozenset _categorical, _ignored, _text, _numbers, _private, _special, _special_in_object
-    cdef dict _times, _entities
+    cdef dict _times, _entities, _formats
     cdef bint _object_only, _as_written, _converts
 
     cpdef dict read(self, dict fields, time=*, bint is_event=*)

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
-from deciban.config.schema import Fields
+from deciban.config.schema import Fields, parts
 from deciban.events import baskets
 from deciban.events.decode import too_deep
 from deciban.events.derived import Derivations
@@ -14,7 +14,8 @@ from deciban.events.paths import both_spellings, covers, features_path, find, fi
 from deciban.events.private import is_hash
 from deciban.events.rejects import Rejected, brief
 from deciban.events.text import tokens
-from deciban.events.values import as_text, read_time
+from deciban.events.times import TimeReader, formats_of
+from deciban.events.values import as_text
 
 _MAX_INT = 2**63 - 1  # MessagePack's
 _MIN_INT = -(2**63)
@@ -33,7 +34,8 @@ class FeatureReader:
         self._decimal = decimal
         self._converts = bool(fields.text or fields.numbers)
         self._as_written = not (fields.ignore or fields.categorical or self._converts)
-        self._time, self._label = fields.time, fields.label
+        self._formats, self._label = formats_of(fields), fields.label
+        self._time = TimeReader(parts(fields.time), self._formats)
 
         # Entities and times are looked up wherever they are, also outside the features.
         times = [name for name in fields.times if not covers(self._ignored, name)]
@@ -42,12 +44,12 @@ class FeatureReader:
         self._times = {feature_name(name, fields): _places(name, fields) for name in times}
         self._entities = {feature_name(name, fields): _places(name, fields) for name in fields.entities}
         self.derivations = Derivations(self._entities, self._times, self._numbers)
-        self._own_time = feature_name(fields.time, fields)
+        self._own_time = [feature_name(name, fields) for name in parts(fields.time)]
         self._due = None if fields.due is None else feature_name(fields.due, fields)
         apart = [*times, *fields.entities, *filter(None, [fields.weight])]
 
         prefix = self._path + "."
-        special = frozenset([fields.id, fields.time, fields.label])
+        special = frozenset([*parts(fields.id), *parts(fields.time), fields.label])
         in_object = frozenset([name.removeprefix(prefix) for name in special if name.startswith(prefix)])
         self._special = special | both_spellings(apart, fields)
         self._special_in_object = in_object | both_spellings(apart, fields)
@@ -116,14 +118,18 @@ class FeatureReader:
         self, fields: dict[str, Any], time: float | None, own: dict[str, Any], others: dict[str, Any]
     ) -> None:
         for name, places in self._times.items():
-            moment = read_moment(name, _first_found(fields, places), name != self._due)
-            if name == self._own_time:
+            if len(self._own_time) > 1 and name in self._own_time:
+                moment = self._time.read(fields)
+            else:
+                form = self._formats.get(name, "")
+                moment = read_moment(name, _first_found(fields, places), form, name != self._due)
+            if name in self._own_time:
                 moment = time if moment is None else moment
                 if moment is not None:
                     add_moment(name, moment, None, own)
             elif moment is not None:
                 if time is None:
-                    time = read_time(find(fields, self._time))
+                    time = self._time.read(fields)
                 add_moment(name, moment, time, others)
 
     def _flat(self, fields: dict[str, Any], skipped: frozenset[str]) -> dict[str, Any]:
@@ -216,7 +222,7 @@ def feature_name(field: str, fields: Fields) -> str:
 
 def is_feature(field: str, fields: Fields) -> bool:
     """Whether the config leaves a field among the features."""
-    if field in (fields.id, fields.label) or covers(both_spellings(fields.ignore, fields), field):
+    if field in (*parts(fields.id), fields.label) or covers(both_spellings(fields.ignore, fields), field):
         return False
     listed = fields.features
     return not isinstance(listed, tuple) or covers(frozenset(listed), feature_name(field, fields))

@@ -4,5 +4,6 @@ cimport cython
 cdef class LabelReader:
     cdef dict _meanings
     cdef object _true, _false
+    cdef bint _filled
 
     cpdef read(self, value)

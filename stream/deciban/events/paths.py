@@ -9,7 +9,7 @@ from deciban.events.limits import MAX_NAME_LENGTH
 FEATURES = "features"  # the object that holds the features, unless the config names another
 _NAMING = (
     *("features", "id", "time", "label", "ignore", "missing", "categorical", "private"),
-    *("entities", "times", "text", "numbers", "due", "weight"),
+    *("entities", "times", "text", "numbers", "due", "weight", "value"),
 )
 
 

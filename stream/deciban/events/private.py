@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from deciban.config.schema import Config, Fields
+from msgspec.structs import replace
+
+from deciban.config.schema import Config, Fields, parts
 from deciban.events import derived
 from deciban.events.envelopes import earlier_spellings
 from deciban.events.limits import MAX_DEPTH
@@ -67,7 +69,11 @@ class Privacy:
 def privacy_of(config: Config) -> Privacy:
     pairs = config.model.pairs if isinstance(config.model.pairs, tuple) else ()
     paired = [name for pair in pairs for name in pair if isinstance(name, str)]
-    return Privacy(config.fields, [*config.output.copy, *paired])
+    fields = config.fields
+    private = both_spellings(fields.private, fields)
+    ids = zip(parts(fields.id), parts(config.input.labels_id), strict=False)
+    aliases = [of_labels for own, of_labels in ids if covers(private, own)]
+    return Privacy(replace(fields, private=(*fields.private, *aliases)), [*config.output.copy, *paired])
 
 
 def is_hash(value: Any) -> bool:

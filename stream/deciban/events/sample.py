@@ -7,12 +7,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from deciban.events import words
 from deciban.events.envelopes import Envelope, change_prefix, recognise
 from deciban.events.gate import Gate
 from deciban.events.limits import MAX_DEPTH, MAX_NAME_LENGTH
 from deciban.events.paths import FEATURES, covers, find
 from deciban.events.rejects import Rejected
-from deciban.events.values import read_time
+from deciban.events.time_guess import guess_format, seconds_of
+from deciban.events.times import DAY
 from deciban_connectors.contract import Record
 
 Row = dict[str, Any]  # flat: each value that is present, under its dotted name
@@ -20,8 +22,6 @@ Row = dict[str, Any]  # flat: each value that is present, under its dotted name
 MOST = 0.9  # of a column's values, to say what kind of column it is
 _CELL_CHARACTERS = 50  # a long text weighs as several cells
 _TRIED_VALUES = 500  # of a column, for the tests that parse each value
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 
 
 class Sample:
@@ -32,11 +32,13 @@ class Sample:
         self.header = header
         self.records: list[dict[str, Any]] = []  # as they were decoded
         self.rows: list[Row] = []
-        self.cells = 0  # their weight
+        self.cells = self.taken = 0  # their weight, and their count with those that could not be decoded
+        self.is_whole = True  # whether it has all of its file
 
     def add(self, record: Record, fields: dict[str, Any] | None) -> None:
         """`fields` is the record as decoded, if it could be."""
         row = flatten(fields or {})
+        self.taken += 1
         if fields is not None:
             self.records.append(fields)
             self.rows.append(row)
@@ -112,8 +114,7 @@ class Column:
 
     @cached_property
     def words(self) -> list[str]:
-        """Of its name, in lower case: `cardId`, `card_id` and `card.id` all give card and id."""
-        return [word.lower() for word in _WORD.findall(self.name)]
+        return words.of(self.name)
 
     def says(self, words: Collection[str]) -> bool:
         return any(word in words for word in self.words)
@@ -151,13 +152,27 @@ class Column:
         )
 
     @cached_property
-    def is_dates(self) -> bool:
-        return self.looks_like(_DATE) and len(self.seconds) >= MOST * len(self.cells)
+    def format(self) -> str | None:
+        """How its times are written. Empty if they need no format, and None if they are no times."""
+        return guess_format(() if self.ends_in(words.CODE) else self.words, self.tried)
+
+    def read_as(self, form: str) -> None:
+        self.format = form
+        vars(self).pop("seconds", None)
+
+    @property
+    def is_time(self) -> bool:
+        return self.format is not None
+
+    @property
+    def is_days(self) -> bool:
+        """Whether its times all fall at midnight."""
+        return all(seconds % DAY == 0 for seconds in self.seconds.values())
 
     @cached_property
     def seconds(self) -> dict[int, float]:
         """Each cell that can be read as a time."""
-        by_value = {value: seconds_of(value) for value in self.counts}
+        by_value = {value: seconds_of(value, self.format or "") for value in self.counts}
         read = ((at, by_value[value]) for at, value in self.cells.items() if not isinstance(value, list))
         return {at: seconds for at, seconds in read if seconds is not None}
 
@@ -170,10 +185,3 @@ def columns_of(rows: Iterable[Row]) -> dict[str, Column]:
                 columns[name] = Column(name)
             columns[name].cells[at] = value
     return columns
-
-
-def seconds_of(value: Any) -> float | None:
-    try:
-        return read_time(value)
-    except Rejected:
-        return None

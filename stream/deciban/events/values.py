@@ -6,11 +6,12 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from deciban.events.limits import MAX_ID_LENGTH, MAX_TIME_LENGTH
+from deciban.events.paths import find
 from deciban.events.rejects import Rejected, brief
 from deciban_connectors.dates import read_date
 
-# Unix seconds pass this in the year 5138; milliseconds passed it in 1973.
-_MAX_SECONDS = 1e11
+# Unix seconds pass this in the year 2106; milliseconds passed it in February 1970.
+LARGEST_UNIX_TIME = _MAX_SECONDS = 2.0**32
 # Programs write "never" as an end of 64 bits, or of the calendar: the start of the year 1, the end of 9999.
 END_OF_64_BITS = 9.2e18  # not quite the end, as PostgreSQL's driver rounds its infinity to a day
 _CALENDAR_START, _CALENDAR_END = -62_135_596_800.0, 253_402_300_800.0
@@ -36,10 +37,22 @@ def read_id(value: Any) -> str | None:
         if isinstance(value, (bool, dict, list)):
             cure = ": give fields.id the path of the value within it" if isinstance(value, dict) else ""
             raise Rejected("bad_id", f"the id must be text or a number, not {brief(value)}{cure}")
-        value = as_text(value)
-    if len(value) > MAX_ID_LENGTH:
+    text = as_text(value)
+    if len(text) > MAX_ID_LENGTH:
         raise Rejected("bad_id", f"the id is longer than {MAX_ID_LENGTH} characters")
-    return value or None
+    return text or None
+
+
+def find_id(fields: dict[str, Any], names: tuple[str, ...]) -> str | None:
+    if len(names) == 1:
+        return read_id(find(fields, names[0]))
+    return joined_id([read_id(find(fields, name)) for name in names])
+
+
+def joined_id(parts: list[str | None]) -> str | None:
+    """No two ids of several parts have the same text. With a part missing, there is no id."""
+    escaped = [part.replace("\\", "\\\\").replace("|", "\\|") for part in parts if part is not None]
+    return read_id("|".join(escaped)) if len(escaped) == len(parts) else None
 
 
 def read_time(value: Any) -> float | None:
@@ -62,9 +75,18 @@ def read_time(value: Any) -> float | None:
         raise Rejected(
             "bad_time",
             f"the time {brief(value)} is neither ISO 8601 nor a Unix time; "
-            "if this field is not the event's time, name another in fields.time",
+            "give its fields.time_formats or, if it is not the event's time, name another in fields.time",
         )
     return None if _is_an_end(seconds) else seconds
+
+
+def in_calendar(seconds: float) -> float | None:
+    """None if it stands for never. Raises ValueError if it is no date."""
+    if _is_an_end(seconds):
+        return None
+    if not _CALENDAR_START < seconds < _CALENDAR_END:
+        raise ValueError(seconds)
+    return seconds
 
 
 def _is_an_end(seconds: float) -> bool:

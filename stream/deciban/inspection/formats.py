@@ -13,12 +13,11 @@ import msgspec
 from deciban.errors import DecibanError
 from deciban.model.learner import Learner
 from deciban.model.weights import Weight
-from deciban.terminal import printable
+from deciban.terminal import inert, printable
 
 _FEATURES_SHOWN = 15
 _VALUES_SHOWN = 6
 _WIDEST_CELL = 40
-_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")  # and their full-width forms
 
 
 def chosen_weights(learner: Learner, name: str | None) -> Iterator[Weight]:
@@ -110,5 +109,4 @@ def _plain(value: Any) -> str:
 def _spreadsheet_cell(value: Any) -> str | float:
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         return value
-    text = printable(_plain(value))
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return inert(_plain(value))

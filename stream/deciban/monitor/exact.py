@@ -1,19 +1,20 @@
-"""Exact metrics of a finished run. Ranking needs every prediction, at 18 bytes each."""
+"""Exact metrics of a finished run. Ranking needs every prediction, at 26 bytes each."""
 
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from deciban.monitor.quality import Point
 from deciban.monitor.tally import CLIP, UPPER_EDGES, Bin
 
 # Until it has learned so many yeses and so many noes, a model's scores say little but where it started.
 WARM_UP = 10
+_SPAN_LABELS, _MOST_SPANS = 50, 128  # of a history
 
 Floats = NDArray[np.float64]
 
@@ -21,6 +22,7 @@ Floats = NDArray[np.float64]
 class Metrics(Struct):
     labels: int
     positives: int
+    base_rate: float
     log_loss: float
     brier: float
     roc_auc: float | None  # None where only one class was seen
@@ -42,7 +44,7 @@ class Metrics(Struct):
             "Calibration error": self.calibration_error,
         }
         return [
-            ("Labels", f"{self.labels:,} ({self.positives / self.labels:.2%} positive)"),
+            ("Labels", f"{self.labels:,} ({self.base_rate:.2%} positive)"),
             *(
                 (name, "needs both classes" if value is None else f"{value:.4f}")
                 for name, value in figures.items()
@@ -106,32 +108,38 @@ class Ranking(NamedTuple):
 class Predictions:
     """Probabilities and their labels, in the order judged. There is at least one, with a weight."""
 
-    def __init__(self, probabilities: Floats, labels: NDArray[np.bool_], weights: Floats) -> None:
-        self._probabilities = probabilities
-        self._labels = labels
-        self._weights = weights
+    def __init__(
+        self, scores: Floats, labels: NDArray[np.bool_], weights: Floats, keys: ArrayLike = ()
+    ) -> None:
+        self.scores, self.labels, self.weights = scores, labels, weights
+        self.keys = np.asarray(keys, np.int64)  # from `score_key`
         self.base_rate = float(np.average(labels, weights=weights))
-        self.mean_probability = float(np.average(probabilities, weights=weights))
+        self.mean_probability = float(np.average(scores, weights=weights))
+
+    def rescored(self, scores: Floats) -> "Predictions":
+        """The same events. Unless the scores are probabilities, only their ranking means anything."""
+        return Predictions(scores, self.labels, self.weights)
 
     @cached_property
     def ranking(self) -> Ranking:
-        order = np.argsort(-self._probabilities, kind="stable")
-        descending, weights = self._probabilities[order], self._weights[order]
+        order = np.argsort(-self.scores, kind="stable")
+        descending, weights = self.scores[order], self.weights[order]
         last = np.append(descending[1:] != descending[:-1], True)  # of each run of equal probabilities
-        caught = np.cumsum(weights * self._labels[order])
+        caught = np.cumsum(weights * self.labels[order])
         return Ranking(descending[last], np.cumsum(weights)[last], caught[last])
 
     @cached_property
     def metrics(self) -> Metrics:
-        probabilities, labels, weights = self._probabilities, self._labels, self._weights
+        probabilities, labels, weights = self.scores, self.labels, self.weights
         ranked = labels.any() and not labels.all()
         tenths = np.searchsorted(np.arange(1, 10) / 10, probabilities)
         gaps = np.bincount(tenths, weights * (probabilities - labels))
         return Metrics(
             labels=len(labels),
             positives=int(labels.sum()),
+            base_rate=self.base_rate,
             log_loss=self._log_loss(probabilities),
-            brier=float(np.average((probabilities - labels) ** 2, weights=weights)),
+            brier=float(np.average(self.squared_errors(), weights=weights)),
             roc_auc=self.ranking.roc_auc() if ranked else None,
             pr_auc=self.ranking.average_precision() if ranked else None,
             calibration_error=float(np.abs(gaps).sum() / weights.sum()),
@@ -140,76 +148,89 @@ class Predictions:
         )
 
     def calibration(self) -> list[Bin]:
-        bins, weights = np.searchsorted(UPPER_EDGES, self._probabilities), self._weights
-        sums = (np.bincount(bins, weights * each) for each in (1, self._probabilities, self._labels))
+        bins, weights = np.searchsorted(UPPER_EDGES, self.scores), self.weights
+        sums = (np.bincount(bins, weights * each) for each in (1, self.scores, self.labels))
         return [
             Bin(int(labels), float(predicted / weight), float(observed / weight))
             for labels, weight, predicted, observed in zip(np.bincount(bins), *sums, strict=True)
             if labels
         ]
 
+    def history(self) -> list[Point]:
+        """The loss over each span of labels, beside that of the base rate so far."""
+        count = len(self.labels)
+        spans = np.arange(count) * min(max(count // _SPAN_LABELS, 1), _MOST_SPANS) // count
+        weights = np.bincount(spans, self.weights)
+        rates = np.bincount(spans, self.weights * self.labels).cumsum() / weights.cumsum()
+        losses = (
+            np.bincount(spans, self.weights * it.log_losses()) / weights
+            for it in (self, self.rescored(rates[spans]))
+        )
+        return [
+            Point(int(seen), 0.0, float(own), float(base))
+            for seen, own, base in zip(np.bincount(spans).cumsum(), *losses, strict=True)
+        ]
+
+    def log_losses(self) -> Floats:
+        clipped = np.clip(self.scores, CLIP, 1 - CLIP)
+        return -np.where(self.labels, np.log(clipped), np.log1p(-clipped))
+
+    def squared_errors(self) -> Floats:
+        return (self.scores - self.labels) ** 2
+
     def _log_loss(self, probabilities: Floats) -> float:
-        clipped = np.clip(probabilities, CLIP, 1 - CLIP)
-        losses = -np.where(self._labels, np.log(clipped), np.log1p(-clipped))
-        return float(np.average(losses, weights=self._weights))
+        return float(np.average(self.rescored(probabilities).log_losses(), weights=self.weights))
 
     def _after_last_label(self) -> Floats:
         """Repeating a label outright would lose infinitely, so it is trusted as far as it proved right."""
-        probabilities = np.full(len(self._labels), self.base_rate)
+        probabilities = np.full(len(self.labels), self.base_rate)
         for previous in True, False:
-            after = np.append(False, self._labels[:-1] == previous)
+            after = np.append(False, self.labels[:-1] == previous)
             if after.any():
-                probabilities[after] = np.average(self._labels[after], weights=self._weights[after])
+                probabilities[after] = np.average(self.labels[after], weights=self.weights[after])
         return probabilities
+
+
+def score_key(case_id: str | None, version: int) -> int:
+    """Tells one judged score from another: one with no id is learned at once, so ends its model's version."""
+    return hash((case_id, version))
 
 
 class Recorder:
     """Every judged score of a run, and whether it was given after warm-up."""
 
     def __init__(self) -> None:
-        self._probabilities, self._weights = array("d"), array("d")
+        self._probabilities, self._weights, self._keys = array("d"), array("d"), array("q")
         self._labels, self._warm = bytearray(), bytearray()
         self._lessons = self._yeses = self._noes = 0  # counted until it is warm
-        self._withdrawn: Counter[tuple[float, bool, bool]] = Counter()
-
-    def note_lessons(self, lessons: Iterable[tuple[float, float]]) -> None:
-        """The yeses and the events of each."""
-        for yeses, events in lessons:
-            if self._is_warm(self._lessons):
-                return
-            self._lessons += 1
-            self._yeses += (yeses > 0) - (yeses < 0)
-            self._noes += (events > yeses) - (events < yeses)
 
     def add(
         self,
-        probabilities: Sequence[float],
-        labels: Sequence[bool],
-        weights: Sequence[float],
-        versions: Sequence[int],
+        lessons: Iterable[tuple[float, float]],
+        judged: Iterable[tuple[str | None, int, float, bool, float]],
     ) -> None:
-        """`versions`: for each score, how many lessons the model had learned when it gave it."""
-        self._probabilities.extend(probabilities)
-        self._labels.extend(labels)
-        self._weights.extend(weights)
-        self._warm.extend(map(self._is_warm, versions))
-
-    def withdraw(self, judged: Iterable[tuple[float, bool, int]]) -> None:
-        """Scores whose labels were corrected: the probability, the wrong label and the version of each."""
-        self._withdrawn.update((said, label, self._is_warm(version)) for said, label, version in judged)
+        """As in `Results`. The last judgement of a score stands."""
+        for yeses, events in lessons:
+            if self._is_warm(self._lessons):
+                break
+            self._lessons += 1
+            self._yeses += (yeses > 0) - (yeses < 0)
+            self._noes += (events > yeses) - (events < yeses)
+        for case_id, version, probability, label, weight in judged:
+            self._keys.append(score_key(case_id, version))
+            self._probabilities.append(probability)
+            self._labels.append(label)
+            self._weights.append(weight)
+            self._warm.append(self._is_warm(version))
 
     def predictions(self, *, after_warm_up: bool = False) -> Predictions | None:
-        probabilities, weights = np.array(self._probabilities), np.array(self._weights)
-        chosen, withdrawn = weights > 0, self._withdrawn.copy()
-        for at in np.flatnonzero(np.isin(probabilities, [said for said, _, _ in withdrawn])).tolist():
-            key = self._probabilities[at], bool(self._labels[at]), bool(self._warm[at])
-            if withdrawn[key]:
-                withdrawn[key] -= 1
-                chosen[at] = False
-        if after_warm_up:
-            chosen &= np.array(self._warm, np.bool_)
-        labels = np.array(self._labels, np.bool_)
-        return Predictions(probabilities[chosen], labels[chosen], weights[chosen]) if chosen.any() else None
+        keys, weights = np.array(self._keys), np.array(self._weights)
+        chosen = np.sort(len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1])
+        chosen = chosen[
+            (weights[chosen] > 0) & (np.array(self._warm, np.bool_)[chosen] | (not after_warm_up))
+        ]
+        columns = np.array(self._probabilities)[chosen], np.array(self._labels, np.bool_)[chosen]
+        return Predictions(*columns, weights[chosen], keys[chosen]) if len(chosen) else None
 
     def _is_warm(self, version: int) -> bool:
         return min(self._yeses, self._noes) >= WARM_UP and version >= self._lessons

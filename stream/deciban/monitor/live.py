@@ -67,10 +67,10 @@ class Monitor:
             self._commits[bisect_left(COMMIT_BUCKET_SECONDS, commit_seconds)] += 1
             self._commit_seconds += commit_seconds
 
-    def withdraw(self, judged: Sequence[tuple[float, bool, int]]) -> None:
+    def withdraw(self, judged: Sequence[tuple[float, bool]]) -> None:
         """Scores whose labels were corrected: the probability and the wrong label of each."""
         with self._lock:
-            for probability, label, _ in judged:
+            for probability, label in judged:
                 self._quality.withdraw(probability, label)
 
     def note_rejects(self, examples: Mapping[str, Reject]) -> None:

@@ -6,6 +6,7 @@ from deciban.scoring.results cimport Results
 from deciban.scoring.runner cimport ModelRunner
 from deciban.scoring.state.partition cimport Partition
 from deciban.scoring.state.room cimport Room
+from deciban.scoring.state.watermark cimport Watermark
 
 @cython.final
 cdef class BatchScorer:
@@ -28,3 +29,5 @@ cdef class BatchScorer:
     cpdef _claim(self, Partition partition, record, Event event)
     @cython.locals(room=Room, partition=Partition)
     cdef void _evict(self, Partition current)
+
+cdef bint _is_misplaced(Event event, Watermark watermark)

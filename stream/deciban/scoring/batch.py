@@ -77,9 +77,13 @@ class BatchScorer:
             results.events += 1
             partition, event, turn = self._partitions[record.partition], record.decoded, len(results.fates)
             partition.touched, reject = True, None
+            if event.id is not None and _is_misplaced(event, partition.watermark):
+                results.misplaced.append(event.id)
             try:
                 what = self._take(partition, record, event)
             except Rejected as error:
+                if error.cause == "late_label" and event.id is not None:
+                    results.missed.append(event.id)
                 rejecter = self._rules.rejecter
                 what, reject = fates.REJECTED, rejecter.reject(record, event.fields, event.secrets, error)
                 results.reject(record.partition, rejecter.key(record), reject, event.headers)
@@ -235,6 +239,10 @@ class BatchScorer:
                         self.results.evicted_cases += 1
                         self.results.unsampled_yeses += entry.label is True
                         self.results.note_ending(fates.UNSAMPLED, case_id)
+
+
+def _is_misplaced(event: Event, watermark: Watermark) -> bool:
+    return event.from_labels if event.start == NEVER else event.start < watermark.now - watermark.window
 
 
 def _now(watermark: Watermark) -> float:

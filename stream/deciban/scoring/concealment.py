@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from deciban.config.schema import Config
+from deciban.config.schema import Config, parts
 from deciban.errors import StoredDataError
 from deciban.events.features import feature_name
 from deciban.events.gate import Gate
@@ -58,11 +58,12 @@ def _refuse_plain(state: State, config: Config) -> None:
         cases = (entry for _, entry in islice(partition.entries(), _CASES_CHECKED) if isinstance(entry, Case))
         fit.refuse_plain((item for case in cases for item in case.features.items()), config)
         some_id = next((case_id for case_id, _ in partition.table.scan()), None)
-        if some_id and not is_hash(some_id) and covers(Gate(config).privacy.names, config.fields.id):
-            raise StoredDataError(
-                f"the stored state holds plain ids, and {config.fields.id!r} is now private: "
-                f"take it out of fields.private, or {fit.START_ANEW}"
-            )
+        for name, part in zip(parts(config.fields.id), (some_id or "").split("|"), strict=False):
+            if part and not is_hash(part) and covers(Gate(config).privacy.names, name):
+                raise StoredDataError(
+                    f"the stored state holds plain ids, and {name!r} is now private: "
+                    f"take it out of fields.private, or {fit.START_ANEW}"
+                )
 
 
 class _Concealer(Eraser):

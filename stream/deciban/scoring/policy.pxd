@@ -7,7 +7,7 @@ cdef class LabelPolicy:
     cdef readonly bint silence_is_no, corrections
     cdef double _window, _grace, _keep
 
-    cdef settles(self, due, double now)
+    cpdef settles(self, due, double now)
     cdef bint presumes_no(self, Partition partition, case)
     cdef bint is_default(self, change, entry)
     cdef bint replaces(self, label, double time, standing, double standing_time)

@@ -2,8 +2,8 @@ cimport cython
 
 @cython.final
 cdef class Results:
-    cdef readonly list fates, outputs, rejected, watched, probabilities, versions, answers, weights, jumps
-    cdef readonly list taught, withdrawn
+    cdef readonly list fates, outputs, rejected, watched, probabilities, answers, jumps
+    cdef readonly list judged, taught, withdrawn, missed, misplaced
     cdef readonly bint publishes, traces
     cdef public tuple scored
     cdef readonly bytearray lessons

@@ -54,16 +54,17 @@ class Results:
         self.watched: list[tuple[dict[str, Any], float]] = []  # a sample of features and probabilities
         self.lessons = bytearray()  # packed end to end, and only if state is stored
         self.lesson_count = 0
+        # If it traces: each judged score's id, version, probability, label and weight. Weight 0 withdraws it.
+        self.judged: list[tuple[str | None, int, float, bool, float]] = []
         self.taught: list[tuple[float, float]] = []  # if it traces: the yeses and events of each lesson
 
-        # For each judged score: the probability that had been published, and the model's version then.
+        # For each judged score: the probability that had been published, and its label.
         self.probabilities: list[float] = []
-        self.versions: list[int] = []
         self.answers: list[bool] = []
-        self.weights: list[float] = []
-        self.withdrawn: list[
-            tuple[float, bool, int]
-        ] = []  # judged before: the probability, label and version
+        self.withdrawn: list[tuple[float, bool]] = []  # the same, of those that were judged wrongly before
+
+        self.missed: list[str] = []  # the ids of labels that were rejected for want of their case
+        self.misplaced: list[str] = []  # of records over a window behind, and of labels with no time
 
         self.wild_time: tuple[float, float] | None = None  # the latest, and the watermark beside it
         self.jumps: list[tuple[int, float, float]] = []  # partition, from, to

@@ -18,6 +18,6 @@ cdef class ModelRunner:
     cdef void teach(self, str case_id, case, double yeses, double events, bint whole)
     cdef void hold(self, str case_id, case)
     cdef void _give(self, str case_id, case, double yeses, double events, bint whole)
-    cdef void judge(self, double log_odds, model_version, bint label, weight)
-    cdef void misjudged(self, case, bint label)
+    cdef void judge(self, str case_id, double log_odds, version, bint label, weight)
+    cdef void misjudged(self, str case_id, case, bint label)
     cdef void _note(self, str case_id, double time, dict features, double yeses, double events, bytes inputs, bint whole)

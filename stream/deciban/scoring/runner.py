@@ -31,7 +31,7 @@ class ModelRunner:
     def learn_now(self, prediction: Prediction, event: Event, features: dict[str, Any]) -> float:
         """Learn from an event that came with its label, and return its revised probability."""
         label, weight = event.label is True, 1.0 if event.weight is None else event.weight
-        self.judge(prediction.log_odds, prediction.version, label, weight)
+        self.judge(event.id, prediction.log_odds, prediction.version, label, weight)
         self._results.note_learned(event.id)
         if weight:
             self._note(event.id, event.start, features, weight * label, weight, None, True)
@@ -57,16 +57,19 @@ class ModelRunner:
         except NONSENSE as error:  # its features were scored once, so they have changed since
             raise damaged(ENTRY, error) from None
 
-    def judge(self, log_odds: float, model_version: int, label: bool, weight: float) -> None:
-        results = self._results
-        results.probabilities.append(bounds.probability(log_odds))
-        results.versions.append(model_version)
+    def judge(self, case_id: str | None, log_odds: float, version: int, label: bool, weight: float) -> None:
+        results, probability = self._results, bounds.probability(log_odds)
+        results.probabilities.append(probability)
         results.answers.append(label)
-        results.weights.append(weight)
+        if results.traces:
+            results.judged.append((case_id, version, probability, label, weight))
 
-    def misjudged(self, case: Case, label: bool) -> None:
+    def misjudged(self, case_id: str, case: Case, label: bool) -> None:
         """Take back a judgement, which this label had made."""
-        self._results.withdrawn.append((bounds.probability(case.log_odds), label, case.model_version))
+        results, probability = self._results, bounds.probability(case.log_odds)
+        results.withdrawn.append((probability, label))
+        if results.traces:
+            results.judged.append((case_id, case.model_version, probability, label, 0.0))
 
     def _note(
         self,

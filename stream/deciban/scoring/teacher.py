@@ -87,7 +87,7 @@ class Teacher:
         assert case.label is not None
         self._measure(partition, case_id, case, previous, time)
         if case.judged:
-            self._runner.misjudged(case, previous is True)
+            self._runner.misjudged(case_id, case, previous is True)
         self._settle(partition, case_id, case, previous is None and not case.presumed)
         if previous is None and case.judged and partition.closed.ending(case_id) == DROPPED:
             self._results.note_learned(case_id)
@@ -245,7 +245,7 @@ class Teacher:
         case.turn = None
         case.judged = isinstance(case.label, bool) and not (case.stopped and partition.stops.are_acted_on())
         if case.judged:
-            self._runner.judge(case.log_odds, case.model_version, case.label is True, weight)
+            self._runner.judge(case_id, case.log_odds, case.model_version, case.label is True, weight)
 
     def _expire(self, partition: Partition, case_id: str, case: Case) -> int:
         self._results.expired += 1
@@ -268,6 +268,8 @@ class Teacher:
             reject = msgspec.json.decode(label.reject, type=Reject)
             results.reject(partition.number, case_id.encode(), reject, None)
             results.note_ending(fates.REJECTED, case_id, reject)
+            if partition.watermark.is_set():
+                results.missed.append(case_id)
 
 
 def _weight(partition: Partition, case: Case) -> float:

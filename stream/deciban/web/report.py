@@ -6,7 +6,7 @@ from msgspec import Struct
 from deciban.events.derived import Parse
 from deciban.model.learner import Learner
 from deciban.monitor.exact import Metrics
-from deciban.monitor.live import View
+from deciban.monitor.quality import Point
 from deciban.monitor.tally import Bin
 from deciban.scoring.state.worker import State
 from deciban.web.learned import FeatureDetail, FeatureReading, FeatureRow, summarise
@@ -32,17 +32,19 @@ class Column(Struct):
 class LeftOut(Struct):
     what: str
     count: int
-    rows: list[int]  # the first few
+    rows: list[str]  # the first few
 
 
 class Report(Struct):
     title: str
-    view: View
+    counts: dict[str, int]
+    history: list[Point]
     metrics: Metrics  # of the whole file
     events: int
     notes: list[str]
     curve: Curve
     calibration: list[Bin]
+    findings: list[str] = []  # what the figures rest on, and the answers to what was asked
     columns: list[Column] = []
     left_out: list[LeftOut] = []
     warmed_up: Metrics | None = None  # without the first `warm_up` labels
@@ -54,15 +56,15 @@ class Report(Struct):
 def render_report(report: Report, state: State) -> bytes:
     """It holds every feature and value, so that they can be searched with no server."""
     learner, parse = state.learner, state.derivations.among(state.learner.feature_names())
-    view, model = report.view, summarise(learner, limit=None)
+    model = summarise(learner, limit=None)
     facts = msgspec.structs.asdict(report)
-    del facts["view"]
     facts["title"] = _encodable("standard input" if report.title == "-" else report.title)
-    facts["notes"] = list(map(_encodable, report.notes))
+    for key in "notes", "findings":
+        facts[key] = list(map(_encodable, facts[key]))
     facts["details"] = [_read_whole(learner, parse, row) for row in model.features]
     overview = {
-        "counts": view.counts | {"events": report.events},
-        "history": view.history,
+        "counts": facts.pop("counts") | {"events": report.events},
+        "history": facts.pop("history"),
         "model": model,
         "report": facts,
     }

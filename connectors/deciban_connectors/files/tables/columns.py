@@ -34,7 +34,8 @@ def choose_columns(
 ) -> dict[str, Column]:
     times, text, numbers = {*layout.times, *layout.other_times}, set(layout.text), set(layout.numbers)
     orders = {order for order in _ORDERS if any(found.count(order) for found in surveys.values())}
-    as_text = {name for name in surveys if name not in times and lies_in(name, text)}
+    own_times = set(layout.own_times)
+    as_text = {name for name in surveys if name in own_times or (name not in times and lies_in(name, text))}
     numeric = {
         name: found
         for name, found in surveys.items()
@@ -45,7 +46,9 @@ def choose_columns(
         _require_plain_marks(numeric, commas_separate)
     columns = {}
     for name, found in surveys.items():
-        if name in as_text:  # it may be private, so none of its cells is quoted
+        if name in own_times:
+            columns[name] = Column("times", _each(str))
+        elif name in as_text:  # it may be private, so none of its cells is quoted
             columns[name] = _text(found, may_be_na=name != layout.label)._replace(warning=None)
         elif name in numeric:
             columns[name] = _numbers(
@@ -114,7 +117,7 @@ def _numbers(name: str, found: Survey, mark: str | None, *, listed: bool, is_tim
     other, kind = (",", Kind.COMMA) if decimal == "." else (".", Kind.POINT)
     if cell := found.example(kind):
         raise ConnectorError(
-            f"column {name!r} holds {cell!r} in row {found.rows(kind)[0]}, whose decimal mark is not "
+            f"column {name!r} holds {cell!r} in {found.first_row(kind)}, whose decimal mark is not "
             f"{decimal!r}: pass --decimal {other} (input.decimal in a config) or, if it holds no numbers, "
             "list it under fields.categorical"
         )
@@ -159,18 +162,24 @@ def _dates(name: str, found: Survey, file_orders: set[Kind], *, required: bool) 
         problem = "some have the day first and some the month" if day_first else "either may come first"
         raise ConnectorError(
             f"column {name!r} holds dates such as {cell!r}, and of day and month {problem}: "
-            "write them as ISO 8601 (2024-01-31)"
+            "write them as ISO 8601 (2024-01-31), or give day_first or month_first in fields.time_formats"
         )
     order = "" if not cell else ", day first" if day_first else ", month first"
-    read = partial(read_date, day_first=day_first)
-    return Column("dates" + order, _each(lambda cell: (moment := read(cell)) and as_iso(moment)))
+    return Column("dates" + order, _each(partial(_in_iso, day_first=day_first)))
+
+
+def _in_iso(cell: str, day_first: bool) -> str | None:
+    """A date stays a date, which says less than its midnight would."""
+    if (moment := read_date(cell, day_first=day_first)) is None:
+        return None
+    return as_iso(moment) if ":" in cell else moment.date().isoformat()
 
 
 def _times_of_day(name: str, found: Survey, layout: Layout) -> Column:
     if name != layout.times[0] or not found.mostly(Kind.TIME_OF_DAY):
         raise ConnectorError(
             f"column {name!r} holds {found.example(*WORDS, *NUMBERS)!r}, which is not a date or a Unix time: "
-            "write it as ISO 8601 or, if it is not the event's time, rename it or set fields.time"
+            "give its pattern in fields.time_formats or, if it is not the event's time, set fields.time"
         )
     return Column(TIMES_OF_DAY, _each(str))
 
@@ -194,4 +203,4 @@ def _text(found: Survey, *, may_be_na: bool) -> Column:
 
 def _where(found: Survey, *kinds: Kind) -> str:
     cells = found.values + found.count(*(kind for kind in kinds if kind in BLANKS))
-    return f"in {found.count(*kinds):,} of {cells:,} cells, first in row {found.rows(*kinds)[0]}"
+    return f"in {found.count(*kinds):,} of {cells:,} cells, first in {found.first_row(*kinds)}"

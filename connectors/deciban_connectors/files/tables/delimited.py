@@ -42,13 +42,11 @@ class DelimitedTable:
         self.warnings: list[str] = []
         self._bytes = 0  # read in this pass
         self._row_start = 0  # in bytes
-        self._row_line = 1
+        self._row_line = self._header_line = 1
         self._reading: Generator[str, None, None] | None = None
         # The limit is the whole process's, so it is only ever raised. Our own comes first.
         csv.field_size_limit(max(csv.field_size_limit(), layout.max_record_bytes + BLOCK_BYTES))
-        self._separator, self._header_number, self._header, sample = find_dialect(
-            path, self._opening(), layout
-        )
+        self._separator, self._above, self._header, sample = find_dialect(path, self._opening(), layout)
         self.commas_separate = self._separator == ","
         require_narrow(path, len(self._header) - (not self._header[-1]))
         names = column_names(path, self._header, layout.names)
@@ -72,7 +70,7 @@ class DelimitedTable:
         self.left_out += passed_over.values()
         if _TITLE in passed_over:
             log.info(
-                "%s: the header is row %d; those above it are passed over", self._path, self._header_number
+                "%s: the header is row %d; those above it are passed over", self._path, self._header_line
             )
         if footer := passed_over.get(_FOOTER):
             self.warnings.append(
@@ -118,18 +116,18 @@ class DelimitedTable:
             yield Block(numbers, cells, _as_written([cells[name] for name in self.header]) if written else [])
 
     def _body(self, pass_over: Callable[[str, int], None]) -> Iterator[tuple[int, Row]]:
-        """The rows of data, with their numbers."""
+        """The rows of data, each with the number of the line on which it starts."""
         width, last, unnamed = len(self._header), self._needed - 1, self._unnamed
         unusual = {"", self._header[0], self._header[0] + " ", *_TOTALS}
         notes: list[tuple[int, Row]] = []  # a footer, unless data follows
-        number, gap, has_data = 0, False, False
-        for row in self._rows():
+        above, gap, has_data = self._above, False, False
+        for number, row in self._rows():
             if not row:
                 gap = True
                 continue
-            number += 1
-            if number <= self._header_number:
-                if number < self._header_number:
+            if above:
+                above, self._header_line = above - 1, number
+                if above:
                     pass_over(_TITLE, number)
                 continue
             is_usual = len(row) == width and row[last] and row[0] not in unusual and "--" not in row[last]
@@ -176,7 +174,7 @@ class DelimitedTable:
     def _required_even(self, number: int, row: Row) -> tuple[int, Row]:
         if problem := self._problem(row):
             raise ConnectorError(
-                f"row {number} has {problem} the header (row {self._header_number}, parted by "
+                f"in {self._path}, row {number} has {problem} the header (row {self._header_line}, parted by "
                 f"{self._separator!r}): mend or remove one of the two rows"
             )
         return number, row
@@ -193,7 +191,7 @@ class DelimitedTable:
             raise wrong_encoding(self._path, self._layout.encoding)
         return opening
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self) -> Iterator[tuple[int, Row]]:
         self._reading = lines = self._lines()
         # The strict reader finds an unclosed quote, but takes no space after a closing one.
         padding = re.compile(rf'(?<!")((?:"")*") +(?={re.escape(self._separator)}|\r?$)')
@@ -201,8 +199,9 @@ class DelimitedTable:
         reader = csv.reader(unpadded, delimiter=self._separator, skipinitialspace=True, strict=True)
         try:
             for row in reader:
+                number = self._row_line
                 self._row_start, self._row_line = self._bytes, reader.line_num + 1
-                yield row
+                yield number, row
         except csv.Error:
             raise ConnectorError(
                 f"the quotes of the row on line {self._row_line} of {self._path} are uneven: "

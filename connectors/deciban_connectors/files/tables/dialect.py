@@ -25,7 +25,7 @@ class NotATable(ConnectorError):
 
 class Dialect(NamedTuple):
     separator: str
-    header_number: int  # blank lines are not counted
+    above: int  # the rows before the data, but for blank lines
     header: Row
     sample: list[Row]  # the first rows under the header
 
@@ -38,6 +38,11 @@ def find_dialect(path: str, lines: list[str], layout: Layout) -> Dialect:
     rows = parsed[separator]
     if not any(map(any, rows)):
         raise NotATable(f"{path} is empty")
+    if not any(fits[separator]) and layout.sole_column is not None:
+        cells = [row[0] for row in rows if row[0]]
+        has_header = _heads_a_list(cells)
+        above = next(at for at, row in enumerate(rows) if row[0]) + has_header
+        return Dialect(separator, above, [cells[0] if has_header else layout.sole_column], rows[above:])
     if not any(fits[separator]):
         raise NotATable(
             f"{path} has only one column: no comma, semicolon, tab, bar or space parts its rows evenly"
@@ -49,8 +54,7 @@ def find_dialect(path: str, lines: list[str], layout: Layout) -> Dialect:
     named = {label, *map(loosely, layout.names)}.intersection(map(loosely, dialect.header))
     if not named and _looks_like_data(dialect.header, dialect.sample):
         raise ConnectorError(
-            f"{path} has no header: the first row looks like data (row {at + 1}); "
-            "add a row above it that names the columns"
+            f"{path} has no header: the first row looks like data; add a row above it that names the columns"
         )
     return dialect
 
@@ -108,6 +112,15 @@ def _looks_like_data(header: Row, sample: list[Row]) -> bool:
     if over_numbers:
         return all(map(_is_figure, over_numbers)) and not _is_series(over_numbers)
     return 2 * sum(top in cells for top, cells in columns) >= len(columns) and header not in sample
+
+
+def _heads_a_list(cells: list[str]) -> bool:
+    """Whether the first is a name. In doubt it is a value, which is at worst reported as matching nothing."""
+    first, *values = cells
+    has_digit = re.compile(r"\d").search
+    is_words = first.islower() or first.isupper() or first.istitle()
+    differs = is_words and 2 * sum(map(bool, map(has_digit, values))) > len(values)
+    return not has_digit(first) and (differs or first.lower().endswith("id"))
 
 
 def _is_figure(cell: str) -> bool:

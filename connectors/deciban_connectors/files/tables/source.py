@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import repeat
 from types import NoneType
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from deciban_connectors.contract import ConnectorError, Record
 from deciban_connectors.dates import as_iso, read_date
 from deciban_connectors.files.counted import CountedSource
-from deciban_connectors.files.source import Layout, Omission, Reading, format_suffix
+from deciban_connectors.files.source import Layout, Omission, Reading, format_suffix, place
 from deciban_connectors.files.tables.columns import TIMES_OF_DAY, Column, choose_columns
 from deciban_connectors.files.tables.delimited import DelimitedTable
 from deciban_connectors.files.tables.header import loosely
@@ -26,7 +27,7 @@ class TableSource(CountedSource):
         """A `table` is read in place of a file."""
         super().__init__(path, resumable)
         self._layout = layout
-        self._table = table or _open_table(path, layout)
+        self._table = table or open_table(path, layout)
         self._header = self._table.header
         self._names = {name: name for name in self._table.names}  # in a record, by the column's own
         self.columns = list(self._names)
@@ -72,8 +73,8 @@ class TableSource(CountedSource):
                 is_surveyed = name == self._date
             else:
                 is_surveyed = not types or (types[name] == "text" and (may_be_time or name in times))
-            if is_surveyed:
-                surveys[name] = Survey(is_time=name in times, may_be_time=may_be_time)
+            if is_surveyed and not (types and name in layout.own_times):
+                surveys[name] = Survey(partial(place, parts=self.parts), name in times, may_be_time)
         for block in self._table.survey_blocks(list(surveys), stopping):
             for name, survey in surveys.items():
                 survey.add(_texts(block.cells[name]), block.numbers)
@@ -106,7 +107,7 @@ class TableSource(CountedSource):
             self._names[clock] = _TIME_OF_DAY
             chosen[clock] = chosen[clock]._replace(
                 warning=f"holds times of day, so it is read as the feature {_TIME_OF_DAY!r}, and the events "
-                "have no time: to give them one, add a column of ISO 8601 times and name it in fields.time"
+                "have no time: to give them one, list a column of dates and this one in fields.time"
             )
 
     def _read_batches(self) -> Iterator[tuple[list[Record], list[str]]]:
@@ -130,7 +131,7 @@ class TableSource(CountedSource):
             left -= len(rows)
 
 
-def _open_table(path: str, layout: Layout) -> Table:
+def open_table(path: str, layout: Layout) -> Table:
     if format_suffix(path) != ".parquet":
         return DelimitedTable(path, layout)
     from deciban_connectors.files.tables.parquet import ParquetTable  # DuckDB is slow to import
@@ -145,7 +146,7 @@ def _texts(cells: Sequence[Any]) -> list[str]:
 def _joined(day: str | None, clock: str | None) -> str | None:
     if day is None or clock is None:
         return day
-    text = f"{day.removesuffix('T00:00:00')} {clock}"
+    text = f"{day.removesuffix('T00:00:00').removesuffix(' 00:00:00')} {clock}"
     return as_iso(moment) if (moment := read_date(text, day_first=False)) else text
 
 

@@ -4,7 +4,7 @@ import enum
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -47,7 +47,7 @@ WORDS = (Kind.BOOLEAN, Kind.CAPITALS, Kind.TEXT, Kind.TIME_OF_DAY)
 _BLANKS = dict.fromkeys(NO_NUMBER, Kind.DASH) | dict.fromkeys(MISSING, Kind.MISSING)
 _BLANKS |= {"": Kind.EMPTY, "NA": Kind.NA}
 _SIMPLE = re.compile(
-    r"(?P<LONG>\d{20,})|(?P<ZERO_LED>0\d+)|(?P<INTEGER>-?\d{1,18})|(?P<BOOLEAN>(?i:true|false))"
+    r"(?P<LONG>\d{20,})|(?P<ZERO_LED>0\d+)|(?P<INTEGER>-?\d{1,19})|(?P<BOOLEAN>(?i:true|false))"
     r"|(?P<CAPITALS>[A-Z]{2,5})|(?P<TEXT>[^-+\u2212.,\d].*)",
     re.ASCII | re.DOTALL,
 )
@@ -61,7 +61,8 @@ class Tally(Struct):
 
 
 class Survey:
-    def __init__(self, *, is_time: bool, may_be_time: bool) -> None:
+    def __init__(self, place: Callable[[int], str], is_time: bool, may_be_time: bool) -> None:
+        self._place = place
         self._tallies: dict[Kind, Tally] = {}
         self._is_time = is_time
         self.may_be_time = may_be_time
@@ -94,6 +95,9 @@ class Survey:
     def rows(self, *kinds: Kind) -> list[int]:
         tallies = [tally for kind, tally in self._tallies.items() if kind in kinds]
         return sorted(row for tally in tallies for row in tally.rows)[:LISTED_ROWS]
+
+    def first_row(self, *kinds: Kind) -> str:
+        return f"row {self._place(self.rows(*kinds)[0])}"
 
     def examples(self, *kinds: Kind) -> list[str]:
         """One of each of these kinds that it has, the earliest first."""

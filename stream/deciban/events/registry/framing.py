@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from deciban.config.registry import SchemaRegistry
-from deciban.config.schema import Fields, Input
+from deciban.config.schema import Fields, Input, parts
 from deciban.events.connect import DECIMAL, with_decimals
 from deciban.events.paths import both_spellings
 from deciban.events.registry.client import Forbidden, RegistryClient, UnusableSchema, no_right_to
@@ -37,9 +37,10 @@ class Framing:
         self._label = fields.label
         named = [*filter(None, [fields.due, fields.weight]), *fields.times, *fields.entities]
         self._roles = {
-            fields.id,
-            fields.time,
-            source.labels_time or fields.time,
+            *parts(fields.id),
+            *parts(fields.time),
+            *parts(source.labels_id),
+            *parts(source.labels_time),
             *both_spellings(named, fields),
         }
         self._topics = {EVENTS: source.topic, LABELS: source.labels_topic}

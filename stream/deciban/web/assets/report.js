@@ -2,15 +2,16 @@
 
 const CURVE_STEPS = 200;
 
-function reportNotes({ verdict, notes, warmed_up, warm_up }) {
+function reportNotes({ verdict, notes, findings, warmed_up, warm_up }) {
   const warmUp = `The headline figures, the calibration and the thresholds leave out the first ${plural(warm_up, "label")}, scored while the model warmed up.`;
-  return [verdict ? note("bad", verdict) : null, notes.map((words) => note("warn", words)), warmed_up ? note("about", warmUp) : null];
+  const about = warmed_up ? [...findings, warmUp] : findings;
+  return [verdict ? note("bad", verdict) : null, notes.map((words) => note("warn", words)), about.map((words) => note("about", words))];
 }
 
 function reportTiles({ metrics, warmed_up }) {
   const area = (value) => (value == null ? "–" : value.toFixed(4));
   const shown = warmed_up ?? metrics;
-  const rate = shown.positives / shown.labels;
+  const rate = shown.base_rate;
   const tiles = [
     [tile("Labels", count(shown.labels), `${percent(rate)} positive`), count(metrics.labels)],
     [lossTile(shown), loss(metrics.log_loss)],

@@ -1,5 +1,14 @@
 """The words that people put in a field's name, and in a label. They decide what the values leave open."""
 
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+def of(name: str) -> list[str]:
+    """In lower case: `cardId`, `card_id` and `card.id` all give card and id."""
+    return [word.lower() for word in _WORD.findall(name)]
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -7,7 +16,9 @@ def _words(text: str) -> frozenset[str]:
 
 ID = _words("id uuid guid key ref reference oid")
 CODE = ID | _words("code zip zipcode postcode mcc bin iin sku no nr num number type category status asn port")
-EVENT = _words("event transaction trans txn tx payment order booking click impression case record message")
+EVENT = _words(
+    "event transaction trans txn tx payment charge order booking click impression case record message"
+)
 TRACE = _words("trace span correlation request idempotency nonce hash checksum signature offset index")
 ENTITY = _words(
     "account acct address advertiser agent app buyer campaign card cardholder cc channel client company "
@@ -28,7 +39,11 @@ QUANTITY = MONEY | _words(
 )
 
 TIME = _words("time timestamp ts date datetime dt at epoch when created occurred")
-EVENT_TIME = EVENT | _words("timestamp ts created occurred")
+DAY = _words("date at on born birth birthday dob")  # and not a length of time
+DATE = TIME | DAY | _words("hour day month period")
+STAMP = _words("timestamp ts dt epoch")
+EVENT_TIME = EVENT | _words("timestamp ts created occurred received")
+CLIENT = _words("device client local browser")  # whose clocks go wrong
 # What is written once the outcome is known.
 AFTERWARDS = _words(
     "label labeled labelled outcome resolved resolution reported confirmed reviewed decided decision verdict "
@@ -40,6 +55,8 @@ LABEL = _words(
     "label target y class outcome fraud fraudulent chargeback churn churned clicked click converted "
     "conversion cancelled canceled default defaulted spam attributed"
 )
+VERDICT = LABEL | _words("bad confirmed decision flag flagged positive result suspicious upheld verdict")
+DETAIL = ID | MONEY | _words("reason cause code type category note")  # of a yes
 YES = LABEL | _words("bad positive suspicious phishing malicious failed late")
 NO = _words("legit legitimate ok good genuine normal ham negative clean benign paid approved none")
 UNDECIDED = _words("blocked declined denied pending unknown undecided unlabeled unlabelled open review void")

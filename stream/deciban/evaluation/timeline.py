@@ -1,0 +1,244 @@
+"""An export's events and labels in the order in which they became known, however large it is.
+
+Where the file does not say which came first, the label is the later: it follows every event of its moment.
+"""
+
+import itertools
+import pickle
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from deciban.config.schema import Config, parts
+from deciban.detection.keys import Keys
+from deciban.evaluation.progress import in_batches
+from deciban.events.decode import Decoder
+from deciban.events.event import NEVER, Event, EventReader, label_event
+from deciban.events.labels import Label
+from deciban.events.rejects import Rejected
+from deciban.events.times import TimeReader, formats_of
+from deciban.names import EVENTS, LABELS, MADE_UP_ID
+from deciban.scoring.policy import LabelPolicy
+from deciban_connectors.contract import Record
+
+# A record of the events is a row, or a label's own line. A label that was read already has no record.
+_ROW, _LINE, _LABEL, _BAD_LABEL = range(4)
+_SCHEMA = """
+    CREATE TABLE timeline (turn, kind, id, packed);
+    CREATE TABLE labels (id, packed); CREATE INDEX of_events ON labels (id);
+    BEGIN;
+"""
+
+Known = tuple[int, float | None, Label, float | None]  # a label's row, time, value and weight
+
+
+class Timeline:
+    """`leave_out` is told the cause and the row of what cannot be placed, and whether that is a label.
+
+    Unless labels are `in_rows`, they are records of their own. With `no_is_silent`, a row with none is a no.
+    """
+
+    def __init__(
+        self,
+        keys: Keys,
+        database: sqlite3.Connection,
+        leave_out: Callable[[str, int, bool], None],
+        *,
+        in_rows: bool,
+        no_is_silent: bool,
+    ) -> None:
+        config, file = keys.config, keys.file
+        self.counts: Counter[str] = Counter()
+        self.longest_delay = 0.0
+        self._config, self._database, self._leave_out = config, database, leave_out
+        self._in_rows, self._no_is_silent, self._joins = in_rows, no_is_silent, file is not None
+        self._reader, self._policy = EventReader(config), LabelPolicy(config.labels)
+        self._label_time = (file.time if file and keys.time else None) or keys.label_time
+        formats = formats_of(config.fields)
+        self._own, self._known = (
+            TimeReader(parts(it), formats) for it in (config.fields.time, self._label_time)
+        )
+        self._pending: list[tuple[float, int, str | None, bytes]] = []
+        self._turn = NEVER  # of the last record
+        database.executescript(_SCHEMA)
+
+    def add_labels(self, records: Iterable[Record]) -> None:
+        """A second file's, before the events. A time that cannot be read must not cost a label."""
+        config = self._config
+        timeless = replace(
+            config, input=replace(config.input, labels_time=None), fields=replace(config.fields, time=())
+        )
+        reader, has_noes = EventReader(timeless), False
+        for batch in in_batches(records):
+            for record in batch:
+                record.input = LABELS
+            for record in _read(batch, reader, config):
+                label = record.decoded
+                if label.error:
+                    self._put(NEVER, _BAD_LABEL, None, (record.offset, record.value, None, None))
+                    continue
+                known = record.offset, self._known_at(label), label.label, label.weight
+                self._database.execute("INSERT INTO labels VALUES (?, ?)", (label.id, pickle.dumps(known)))
+                self.counts["listed"] += 1
+                has_noes = has_noes or label.label is False
+        self._no_is_silent = not (has_noes or self._label_time)
+
+    def add_events(self, records: Iterable[Record]) -> None:
+        for batch in in_batches(records):
+            for record in _read(batch, self._reader, self._config):
+                self._add(record, record.decoded)
+            self._flush()
+        for (packed,) in self._database.execute("SELECT packed FROM labels"):
+            self._leave_out("unmatched_label", pickle.loads(packed)[0], True)
+
+    def __iter__(self) -> Iterator[Record]:
+        """Decoded. Rows of one moment are all scored before any of their labels is learned."""
+        self._flush()
+        held: list[Record] = []
+        for (turn, kind, record), following in itertools.pairwise(
+            itertools.chain(self._sorted(), [(NEVER, _LABEL, None)])
+        ):
+            assert record is not None
+            event, is_shared = record.decoded, following[:2] == (turn, _ROW) and turn != NEVER
+            if (held or is_shared) and kind == _ROW and event.label is not None and not event.error:
+                if self._is_only_a_label(event):
+                    held.append(record)
+                    record = None
+                else:
+                    event.id = event.id or f"{MADE_UP_ID}{record.offset}"
+                    held.append(_label(event.id, record.offset, event.time, event.label, None))
+                    event.label = None
+            if record is not None:
+                yield record
+            if not is_shared:
+                yield from held
+                held.clear()
+
+    def _add(self, record: Record, event: Event) -> None:
+        self.counts["records"] += 1
+        if event.error:  # the scorer rejects it
+            self._put(self._turn, _ROW, None, (record.offset, record.value, None, None))
+            return
+        if event.time == NEVER and self._label_time and not self._joins:
+            self._leave_out("no_time", record.offset, False)
+            return
+        is_line = event.label is not None and not self._in_rows
+        turn, label, weight = self._turn_of(event, is_line), event.label, event.weight
+        case_id, labels = event.id, self._labels_of(record, event)
+        if self._label_time and labels:
+            case_id, label = case_id or f"{MADE_UP_ID}{record.offset}", None
+        elif labels:
+            *_, (_, _, label, weight) = labels
+        elif label is None and self._no_is_silent:
+            label = False
+        kind = _LINE if is_line and turn != NEVER else _ROW
+        self._put(
+            turn,
+            kind,
+            case_id,
+            (record.offset, record.value, label, event.weight if weight is None else weight),
+        )
+        self.counts["labels"] += label is not None
+        self.counts["at_once"] += label is not None and not is_line
+        for known in labels if self._label_time else ():
+            self._place(case_id, event, turn, known)
+
+    def _turn_of(self, event: Event, is_line: bool) -> float:
+        """A record stays behind the one before it if it has no time, or only repeats its event's."""
+        time = event.time
+        if time == NEVER or (time < self._turn and self._has(event.id, time)):
+            return self._turn
+        self.counts["out_of_order"] += time < self._turn
+        self._turn = time
+        return time + self._own.slack(event.fields or {}, time) if is_line else time
+
+    def _has(self, case_id: str | None, time: float) -> bool:
+        if case_id is None:
+            return False
+        self._flush()
+        self._database.execute(
+            "CREATE INDEX IF NOT EXISTS by_id ON timeline (id)"
+        )  # a sorted file needs none
+        return bool(
+            self._database.execute(
+                "SELECT 1 FROM timeline WHERE id = ? AND turn = ?", (case_id, time)
+            ).fetchone()
+        )
+
+    def _labels_of(self, record: Record, event: Event) -> list[Known]:
+        if not self._joins:
+            is_late = self._label_time and event.label is not None
+            return (
+                [(record.offset, self._known_at(event), event.label, None)]
+                if is_late and event.label is not None
+                else []
+            )
+        found = self._database.execute(
+            "SELECT packed FROM labels WHERE id = ? ORDER BY rowid", (event.id,)
+        ).fetchall()
+        if found:
+            self._database.execute("DELETE FROM labels WHERE id = ?", (event.id,))
+            self.counts["matched"] += len(found)
+        return [pickle.loads(packed) for (packed,) in found]
+
+    def _place(self, case_id: str | None, event: Event, turn: float, known: Known) -> None:
+        row, time, label, weight = known
+        if time is not None:
+            self.counts.update(labels=1, at_once=time <= event.time, before_event=time < event.time)
+            self.longest_delay = max(self.longest_delay, time - turn if turn != NEVER else 0.0)
+            self._put(max(time, turn), _LABEL, case_id, (row, max(time, event.time), label, weight))
+        elif not self._policy.silence_is_no:
+            self._leave_out("no_label_time", row, True)
+        elif label is not False:
+            # As late as it could be. With a time of its own it would also say that this moment has come.
+            self.counts.update(labels=1, untimed=1)
+            end = self._policy.settles(event.due, turn) or turn + self._config.labels.window
+            self._put(end - 1e-3, _LABEL, case_id, (row, NEVER, label, weight))
+
+    def _known_at(self, event: Event) -> float | None:
+        with suppress(Rejected):
+            if (time := self._known.read(event.fields or {})) is not None:
+                return time + self._known.slack(event.fields or {}, time)
+        return None
+
+    def _is_only_a_label(self, event: Event) -> bool:
+        with suppress(Rejected):
+            return event.id is not None and self._reader.features(event, False) is None
+        return False
+
+    def _put(self, turn: float, kind: int, case_id: str | None, content: tuple[Any, ...]) -> None:
+        self._pending.append((turn, kind, case_id, pickle.dumps(content)))
+
+    def _flush(self) -> None:
+        self._database.executemany("INSERT INTO timeline VALUES (?, ?, ?, ?)", self._pending)
+        self.counts["placed"] += len(self._pending)
+        self._pending.clear()
+
+    def _sorted(self) -> Iterator[tuple[float, int, Record | None]]:
+        cursor = self._database.execute("SELECT * FROM timeline ORDER BY turn, kind > 0, rowid")
+        for batch in in_batches(cursor):
+            contents = [pickle.loads(packed) for *_, packed in batch]
+            unread = [
+                Record(value, row, input=LABELS if kind == _BAD_LABEL else EVENTS)
+                for (_, kind, *_), (row, value, *_) in zip(batch, contents, strict=True)
+                if kind != _LABEL
+            ]
+            records = iter(_read(unread, self._reader, self._config))
+            for (turn, kind, case_id, _), content in zip(batch, contents, strict=True):
+                record = _label(case_id, *content) if kind == _LABEL else next(records)
+                if kind != _LABEL:
+                    record.decoded.id, (record.decoded.label, record.decoded.weight) = case_id, content[2:]
+                yield turn, kind, record
+
+
+def _read(records: list[Record], reader: EventReader, config: Config) -> list[Record]:
+    reader.read_all(records, Decoder(None, config.fields).decode(records))
+    return records
+
+
+def _label(case_id: str, row: int, time: float, label: Label, weight: float | None) -> Record:
+    return Record(None, row, input=LABELS, decoded=label_event(case_id, label, time, weight, None))

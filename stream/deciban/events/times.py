@@ -1,0 +1,118 @@
+"""A time as `fields.time_formats` says that it is written, in one field or in several."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from deciban.config.schema import DATE, ORDERS, SPREADSHEET, TIME_UNITS, Fields
+from deciban.events.limits import MAX_TIME_LENGTH
+from deciban.events.paths import both_spellings, find
+from deciban.events.rejects import Rejected, brief
+from deciban.events.values import as_text, in_calendar, read_time
+from deciban_connectors.dates import ISO, TIME_OF_DAY, read_date, read_pattern, widened
+
+DAY = 86_400.0
+_SPREADSHEET_ORIGIN = -25_569 * DAY  # 30 December 1899, which allows for the leap day that 1900 never had
+_SPANS = {"Sfs": 0.0, "M": 60.0, "HI": 3600.0, "dj": DAY, "mbB": 31 * DAY, "Yy": 366 * DAY}  # by directive
+_CLOCK = re.compile(r":|\dT\d")
+_MOMENT = 1e-3  # seconds
+
+
+class TimeReader:
+    """Of several fields, those with patterns are read together, and the others are added to that."""
+
+    def __init__(self, names: tuple[str, ...], formats: Mapping[str, str]) -> None:
+        self._names = names
+        self._formats = [formats.get(name, "") for name in names]
+
+    def written(self, fields: dict[str, Any]) -> Any:
+        if len(self._names) == 1:
+            return find(fields, self._names[0])
+        parts = [find(fields, name) for name in self._names]
+        return " ".join([as_text(part) for part in parts if part is not None]) or None
+
+    def read(self, fields: dict[str, Any]) -> float | None:
+        """Unix seconds. Raises Rejected."""
+        first = find(fields, self._names[0]) if self._names else None
+        if first is None:
+            return None
+        if len(self._names) > 1:
+            return self._read_parts(fields)
+        return read_as(first, self._formats[0]) if self._formats[0] else read_time(first)
+
+    def slack(self, fields: dict[str, Any], time: float) -> float:
+        """How much later than `time` it may really have been, as a date leaves the hour open."""
+        return (
+            slack_of(find(fields, self._names[0]), self._formats[0], time) if len(self._names) == 1 else 0.0
+        )
+
+    def _read_parts(self, fields: dict[str, Any]) -> float | None:
+        texts, patterns, seconds = [], [], []
+        for name, form in zip(self._names, self._formats, strict=True):
+            if (value := find(fields, name)) is None or value == "":
+                continue
+            text = as_text(value).strip()
+            if not form and TIME_OF_DAY.fullmatch(text):
+                seconds.append(read_as("1970-01-01 " + text, ORDERS[0]))
+            elif "%" in form and not ISO.fullmatch(text):
+                texts.append(widened(text, form))
+                patterns.append(form)
+            elif form or name == self._names[0]:
+                seconds.append(read_as(value, form))
+            else:
+                raise Rejected("bad_time", f"{name!r} holds {brief(value)}: give its fields.time_formats")
+        if texts:
+            seconds.append(read_as(" ".join(texts), " ".join(patterns)))
+        return None if None in seconds or not seconds else sum(filter(None, seconds), 0.0)
+
+
+def formats_of(fields: Fields) -> dict[str, str]:
+    """Under both spellings of each name."""
+    return {it: form for name, form in fields.time_formats.items() for it in both_spellings([name], fields)}
+
+
+def read_as(value: Any, form: str) -> float | None:
+    """As `read_time`. ISO 8601 is always taken, so that a table's config serves its stream too."""
+    if form in ("", DATE) or isinstance(value, (dict, list, bool)) or value is None:
+        return read_time(value)
+    text = as_text(value).strip()
+    if ISO.fullmatch(text):
+        return read_time(text)
+    try:
+        if form in TIME_UNITS:
+            origin = _SPREADSHEET_ORIGIN if form == SPREADSHEET else 0.0
+            # A fraction of a day is seldom exact, and a moment must equal itself in another spelling.
+            seconds = origin + float(text) * TIME_UNITS[form]
+            return None if read_time(text) is None else in_calendar(round(seconds, 3 if origin else 6))
+        if len(text) <= MAX_TIME_LENGTH and (moment := _spelled(text, form)) is not None:
+            return in_calendar((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+        return read_time(text) if "-" in text[1:] else _no_time(text)
+    except (ValueError, OverflowError, Rejected):
+        raise Rejected(
+            "bad_time", f"the time {brief(value)} is not written as fields.time_formats says: {form}"
+        ) from None
+
+
+def slack_of(value: Any, form: str, time: float) -> float:
+    if "%" in form and not ISO.fullmatch(as_text(value)):
+        span = next((it for letters, it in _SPANS.items() if re.search(f"%[{letters}]", form)), 0.0)
+        return max(span - _MOMENT, 0.0)
+    is_spelled_so = isinstance(value, str) and not (
+        _CLOCK.search(value) or value.replace(".", "", 1).isdigit()
+    )
+    counts_days = form in (DATE, *ORDERS) or TIME_UNITS.get(form) == DAY
+    return DAY - _MOMENT if time % DAY == 0 and (is_spelled_so or counts_days) else 0.0
+
+
+def _spelled(text: str, form: str) -> datetime | None:
+    if form in ORDERS:
+        return read_date(text, day_first=form == ORDERS[0])
+    return read_pattern(widened(text, form), form)
+
+
+def _no_time(text: str) -> float | None:
+    """Programs write zeros for a date that is not set."""
+    if text.strip("0"):
+        raise ValueError(text)
+    return None

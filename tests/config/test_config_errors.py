@@ -29,8 +29,8 @@ def refusal(tmp_path, monkeypatch):
 def test_a_message_has_the_place_the_key_and_the_choices(refusal):
     assert refusal(FILES + "labels:\n  windw: 7d") == (
         "c.yaml, line 4: unknown key labels.windw (did you mean labels.window?); "
-        "labels allows window, on_expiry, max_open, max_open_bytes, implied, filled, void, corrections, keep, grace, "
-        "expected_rate"
+        "labels allows window, on_expiry, max_open, max_open_bytes, implied, filled, void, corrections, "
+        "keep, grace, expected_rate"
     )
 
 

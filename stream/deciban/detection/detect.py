@@ -15,7 +15,7 @@ from deciban.events.sample import Sample
 
 NO_TIME = (
     "the events have no time, so there are no histories of cards or customers, no label can come late, and "
-    "the rows are taken in the order of the file: name it in fields.time, and its fields.time_formats"
+    "the rows are taken in the order of the file: if they have one, see fields.time and fields.time_formats"
 )
 
 

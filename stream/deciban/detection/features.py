@@ -177,7 +177,7 @@ class Features:
     def _suggest_value(self) -> None:
         for name, column in self._columns.items():
             is_number = column.mostly(int, float) or name in self._lists["numbers"]
-            if is_number and column.says(words.MONEY) and name not in self._lists["ignore"]:
+            if is_number and column.ends_in(words.MONEY) and name not in self._lists["ignore"]:
                 self._proposal.suggest("fields.value", name, "what is at stake")
                 return
 

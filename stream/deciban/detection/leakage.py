@@ -6,7 +6,7 @@ Each feature is tried alone, in three simple ways, on up to a few hundred events
 import math
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from deciban.detection.outcomes import Case
@@ -47,22 +47,28 @@ def accuracies(events: Iterable[tuple[Row, bool | None]]) -> dict[str, float]:
     return found
 
 
-def orders(columns: Iterable[Column], labels: list[tuple[Case, bool | None]]) -> Iterator[str]:
-    """Fields whose rows follow each other at different moments and have one label, as an order's items do."""
-    by_row = {case.at: (case.time, label) for case, label in labels}
-    pairs = [(at, by_row[at - 1], it) for at, it in by_row.items() if at - 1 in by_row]
+def orders(columns: Iterable[Column], labels: list[tuple[Case, bool | None]]) -> dict[str, bool]:
+    """Fields whose rows follow each other and have one label, as the items of an order do.
+
+    Each is given with whether those rows also have one moment.
+    """
+    by_row, found = {case.at: (case.time, label) for case, label in labels}, {}
+    pairs = [
+        (at, by_row[at - 1], it)
+        for at, it in by_row.items()
+        if at - 1 in by_row and by_row[at - 1][1] == it[1]
+    ]
     for column in columns:
-        if len(column.counts) < 2 * _FEWEST or column.repeats < _FEWEST:
-            continue
-        alike = [
-            (one, other) for at, one, other in pairs if column.cells.get(at, at) == column.cells.get(at - 1)
-        ]
-        shared = Counter(
-            one[1] for one, other in alike if one[1] == other[1] and (one[0] is None or one[0] != other[0])
-        )
-        if shared.total() >= NEAR_LEAK * column.repeats and min(shared[True], shared[False]) >= _FEWEST:
-            yield column.name
-            return
+        if len(column.counts) >= 2 * _FEWEST and column.repeats >= _FEWEST:
+            alike = [
+                (one, other)
+                for at, one, other in pairs
+                if column.cells.get(at, at) == column.cells.get(at - 1)
+            ]
+            yeses = sum(label is True for (_, label), _ in alike)
+            if len(alike) >= NEAR_LEAK * column.repeats and _FEWEST <= yeses <= len(alike) - _FEWEST:
+                found[column.name] = all(one[0] is not None and one == other for one, other in alike)
+    return found
 
 
 def warning(name: str, accuracy: float) -> str:

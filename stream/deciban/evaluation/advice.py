@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from deciban.config.schema import Fields, Labels
 from deciban.detection import leakage, times
+from deciban.detection.detect import NO_TIME
+from deciban.detection.keys import Keys
 from deciban.detection.outcomes import Outcomes
 from deciban.evaluation.left_out import NEW_ID
 from deciban.evaluation.timeline import Timeline
@@ -20,10 +22,6 @@ from deciban.events.rejects import Rejected
 from deciban.events.sample import Sample
 from deciban.monitor.exact import WARM_UP, Metrics, Predictions
 
-AT_ONCE = (
-    "Each label is learned as soon as its event is scored. If yours come later, these figures are too good: "
-    "name their time with --label-time."
-)
 _FEW = 100  # labels of a class: with fewer, chance may hide what the features say
 _RANKS = 0.6  # a ROC AUC that is clearly more than chance
 
@@ -44,7 +42,9 @@ def about_sample(sample: Sample, admitted: Sample, outcomes: Outcomes) -> Iterat
     reader = LabelReader(fields.positive, fields.negative)
     meanings = {value: reader.meaning(value) for value in outcomes.values}
     labels = list(zip(outcomes.cases, outcomes.labels(meanings, False not in meanings.values()), strict=True))
-    for name in leakage.orders(admitted.columns.values(), labels) if not outcomes.label_time else ():
+    orders = leakage.orders(sample.columns.values(), labels)
+    apart = (name for name, at_one_moment in orders.items() if not at_one_moment and name in admitted.columns)
+    if not outcomes.label_time and (name := next(apart, None)):
         yield (
             f"the rows of one {name!r} share their label, and each label is learned at once, which flatters "
             "the figures: give those rows one time, or name the labels' time with --label-time"
@@ -54,7 +54,8 @@ def about_sample(sample: Sample, admitted: Sample, outcomes: Outcomes) -> Iterat
         (_features(as_written, gate, sample.records[case.at]), it) for case, it in leakage.chosen(labels)
     ]
     for name, accuracy in leakage.accuracies(events).items():
-        yield leakage.warning(name, accuracy)
+        if sample.prefix + name not in orders:
+            yield leakage.warning(name, accuracy)
 
 
 def about_figures(metrics: Metrics) -> Iterator[str]:
@@ -70,8 +71,12 @@ def about_figures(metrics: Metrics) -> Iterator[str]:
         yield f"only {count} {are} a {rarer}: too few to support any of these figures, which may be chance"
 
 
-def about_delays(timeline: Timeline, merged: int, has_config: bool) -> Iterator[str]:
+def about_timeline(timeline: Timeline, keys: Keys, merged: int, has_config: bool) -> Iterator[str]:
     """`merged` counts the rows that were taken for more evidence."""
+    if keys.file and not keys.file.time:
+        yield "without times, each label counts as known as soon as its event is scored"
+    if keys.time is None and keys.config.fields.entities:
+        yield NO_TIME
     if merged:
         yield f"{merged:,} records were merged into an open case with the same id: {NEW_ID}"
     if early := timeline.counts["before_event"]:
@@ -84,6 +89,22 @@ def about_delays(timeline: Timeline, merged: int, has_config: bool) -> Iterator[
     if not has_config and timeline.longest_delay > Labels().window:
         days = math.ceil(timeline.longest_delay / 86400)
         yield f"labels came up to {days:,} days late: give the daemon a labels.window of {days}d or more"
+
+
+def notes(timeline: Timeline, keys: Keys) -> Iterator[str]:
+    """What the figures rest on."""
+    counts = timeline.counts
+    if timeline.is_at_once:
+        yield (
+            "Each label is learned as soon as its event is scored. If yours come later, these figures are "
+            "too good: name their time with --label-time."
+        )
+    if keys.time is None and not keys.config.fields.entities:
+        yield f"{NO_TIME[0].upper()}{NO_TIME[1:]}."
+    if counts["out_of_order"]:
+        yield f"The records were sorted by time: {counts['out_of_order']:,} were earlier than the one before."
+    if keys.file:
+        yield f"Joined {keys.join}: {counts['matched']:,} of {counts['listed']:,} labels matched an event."
 
 
 def verdict(

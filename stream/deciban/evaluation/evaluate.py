@@ -1,10 +1,9 @@
 """One evaluation, from the file to its figures."""
 
-import itertools
 import logging
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
@@ -12,8 +11,6 @@ from msgspec.structs import replace
 
 from deciban.config.schema import Config, Output
 from deciban.detection import roles
-from deciban.detection.detect import NO_TIME
-from deciban.detection.join import Join
 from deciban.detection.labels_file import open_labels
 from deciban.detection.proposal import Proposal
 from deciban.detection.source import Opener, missing_field, read_sample
@@ -42,12 +39,6 @@ log = logging.getLogger(__name__)
 _SAMPLE_CELLS = 500_000
 
 
-class Joined(NamedTuple):
-    on: Join
-    matched: int
-    labels: int
-
-
 class Evaluation(NamedTuple):
     config: Config  # without its private key
     scorer: Scorer
@@ -60,7 +51,7 @@ class Evaluation(NamedTuple):
     warnings: list[str]
     notes: list[str]  # what the figures rest on
     at_once: bool  # whether most labels were learned as soon as their event was scored
-    joined: Joined | None
+    join: dict[str, Any] | None  # with a file of labels: the columns, and how many matched
     not_counted: dict[str, int]  # by cause
     omissions: list[Omission]
     reading: Reading  # how each column was read, and what the reader left out
@@ -92,19 +83,16 @@ def evaluate(opener: Opener, plan: Plan, rows: Rows | None = None) -> Evaluation
 
 
 def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -> Evaluation:
+    # 1. From the start of the file, how to read it.
     source = stack.enter_context(closing(opener(plan.layout())))
     written, records = read_sample(source, _SAMPLE_CELLS)
-    plan = plan.for_sample(written)
-    file = (
-        open_labels(plan.labels_file, plan.config, plan.label, plan.label_time, stack)
-        if plan.labels_file
-        else None
-    )
+    plan, file = plan.for_sample(written), None
+    if plan.labels_file:
+        file = open_labels(plan.labels_file, plan.config, plan.label, plan.label_time, stack)
     outcomes, proposal, in_rows, no_is_silent, assumed = plan.settle(written, file)
     keys, config = outcomes.keys, outcomes.keys.config
     fields, noun = config.fields, "row" if written.header else "line"
-    # The log and the report describe this sample.
-    sample = written.past(Gate(config)) if fields.private or fields.missing else written
+    sample = written.past(Gate(config)) if fields.private or fields.missing else written  # fit to be shown
     reading = Reading(columns.readings(sample, source.reading.columns, fields), source.reading.left_out)
     columns.log_keys(sample, fields)
     # The table's reader did not know how these would be read.
@@ -112,39 +100,33 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     doubts = [warning for warning in source.warnings if not warning.startswith(settled)]
     warnings = _warn([*doubts, *assumed, *advice.about_sample(written, sample, outcomes)])
 
+    # 2. All of it, in order of time.
     left_out = LeftOut(config, [source.parts, file.parts] if file else [source.parts])
     database = stack.enter_context(closing(scratch.database()[0]))
     timeline = Timeline(keys, database, left_out.add, in_rows=in_rows, no_is_silent=no_is_silent)
     if file:
         timeline.add_labels(file.records)
-    records = with_progress(
-        records, "reading", lambda seen: (it := source.progress()) and max(written.taken, seen) / it
-    )
+    records = with_progress(records, "reading", lambda seen: (it := source.progress()) and seen / it)
     timeline.add_events(rows.counting(records) if rows else records)
-    joined = Joined(keys.join, timeline.counts["matched"], timeline.counts["listed"]) if file else None
-    if joined and joined.labels and not joined.matched:
-        raise DecibanError(
-            f"no label matches an event, joining {joined.on}: see fields.id and input.labels_id"
-        )
 
-    # Reasons and revisions change no figure.
-    scorer = Scorer(config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy)))
+    # 3. Through a scorer. Reasons and revisions change no figure.
+    used = config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy))
+    # Where each row brings its label there is no silence, so no window to wait out before it is judged.
+    labels = replace(config.labels, on_expiry="drop") if timeline.has_every_label else config.labels
+    scorer = Scorer(replace(used, labels=labels))
     recorder, ledger, saved = Recorder(), Ledger(config, plan.against), SavedModel(scorer, config)
     counts = Counter[str]()
-    for batch in itertools.chain(
-        in_batches(with_progress(timeline, "scoring", lambda _: timeline.counts["placed"])), [None]
-    ):
-        if batch is None and plan.saves:
-            saved.note_before_the_end()
-        with scorer.batch(results := Results(traces=True), stops=False) as scoring:
-            scoring.finish() if batch is None else scoring.process(batch)
+    for results in _replay(scorer, timeline, saved if plan.saves else None):
         counts.update(results.counts())
         recorder.add(results.taught, results.judged)
         left_out.note(results.fates)
         ledger.note(results.fates)
         if rows:
             rows.note(results.fates)
+    if rows and labels != config.labels:  # it is handed on
+        scorer = scorer.copy_under(used)
 
+    # 4. The figures.
     ids = sample.columns.get(str(fields.id))
     rounded = ids is not None and ids.looks_like(roles.ROUNDED_ID)
     omissions = list(left_out.omissions(rounded_ids=rounded, has_updates=sample.has_updates))
@@ -152,26 +134,15 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     whole, warm = recorder.predictions(), recorder.predictions(after_warm_up=True)
     if whole is None:
         raise _nothing_learned(sample, config, omitted, has_labels_file=file is not None)
-    at_once = 2 * timeline.counts["at_once"] > timeline.counts["labels"]
-    if file and not file.time:
-        warnings += _warn(["without times, each label counts as known as soon as its event is scored"])
-    warnings += _warn([*omitted, *advice.about_figures(whole.metrics)])
-    warnings += _warn(advice.about_delays(timeline, counts["revisions"] * in_rows, plan.has_config))
-    warnings += _warn([NO_TIME] if keys.time is None and fields.entities else [])
-    notes = [advice.AT_ONCE] * at_once + [f"{NO_TIME[0].upper()}{NO_TIME[1:]}."] * (
-        keys.time is None and not fields.entities
-    )
-    if moved := timeline.counts["out_of_order"]:
-        notes.append(f"The records were sorted by time: {moved:,} were earlier than the one before.")
-    if joined:
-        notes.append(f"Joined {joined.on}: {joined.matched:,} of {joined.labels:,} labels matched an event.")
-
+    late = advice.about_timeline(timeline, keys, counts["revisions"] * in_rows, plan.has_config)
+    warnings += _warn([*omitted, *advice.about_figures(whole.metrics), *late])
     judged, against = warm or whole, None
     budgets = plan.budgets or (USUAL_BUDGETS if fields.value else ())
     if plan.against:
         if (overall := compare(whole, ledger.of(whole), budgets)) is None:
             raise DecibanError(f"--against needs numbers in {plan.against!r}, for both yeses and noes")
         against = plan.against, overall, compare(warm, ledger.of(warm), budgets) if warm else None
+    matches = {key: timeline.counts[key] for key in ("matched", "listed")}
     return Evaluation(
         config=replace(config, fields=replace(fields, private_key=None)),
         scorer=scorer,
@@ -187,9 +158,9 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
             has_start=config.labels.expected_rate is not None,
         ),
         warnings=warnings,
-        notes=notes,
-        at_once=at_once,
-        joined=joined,
+        notes=list(advice.notes(timeline, keys)),
+        at_once=timeline.is_at_once,
+        join=keys.join._asdict() | matches if file else None,
         not_counted=by_cause(omissions),
         omissions=omissions,
         reading=reading,
@@ -199,6 +170,19 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
         proposal=proposal,
         saved=saved.at_the_end() if plan.saves else None,
     )
+
+
+def _replay(scorer: Scorer, timeline: Timeline, saved: SavedModel | None) -> Iterator[Results]:
+    """What came of each batch, and last of the end."""
+    for batch in in_batches(with_progress(timeline, "scoring", lambda _: timeline.counts["placed"])):
+        with scorer.batch(results := Results(traces=True), stops=False) as scoring:
+            scoring.process(batch)
+        yield results
+    if saved:
+        saved.note_before_the_end(knows_delays=not timeline.is_at_once)
+    with scorer.batch(results := Results(traces=True), stops=False) as scoring:
+        scoring.finish()
+    yield results
 
 
 def _nothing_learned(

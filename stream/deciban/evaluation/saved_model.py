@@ -15,11 +15,12 @@ class SavedModel:
         self._point: ReplayPoint | None = None
         self._lessons = 0
 
-    def note_before_the_end(self) -> None:
+    def note_before_the_end(self, *, knows_delays: bool) -> None:
         model = self._scorer.model_file()
         self._point, model.replay, self._lessons = model.replay, None, model.learner.version
         if self._point is not None:
             self._point.earlier = model_file.dump(model)
+            self._point.turns = self._point.turns if knows_delays else None
 
     def at_the_end(self) -> ModelFile:
         model = self._scorer.state.model_file()

@@ -26,7 +26,7 @@ _FOUND = {
 
 
 def figures(evaluation: Evaluation) -> dict[str, Any]:
-    start, joined, against = evaluation.replay_from, evaluation.joined, None
+    start, against = evaluation.replay_from, None
     if evaluation.against:
         column, whole, warm = evaluation.against
         against = {"column": column, **msgspec.structs.asdict(whole), "after_warm_up": warm}
@@ -38,7 +38,7 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
         "warnings": evaluation.warnings,
         "notes": evaluation.notes,
         "labels_at_once": evaluation.at_once,
-        "join": joined and {**joined.on._asdict(), "matched": joined.matched, "listed": joined.labels},
+        "join": evaluation.join,
         "after_warm_up": evaluation.warm.metrics if evaluation.warm else None,
         "verdict": evaluation.verdict,
         "thresholds": [answer.figures() for answer in evaluation.answers],

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from deciban.config.schema import Config, parts
 from deciban.detection.keys import Keys
+from deciban.errors import DecibanError
 from deciban.evaluation.progress import in_batches
 from deciban.events.decode import Decoder
 from deciban.events.event import NEVER, Event, EventReader, label_event
@@ -53,7 +54,7 @@ class Timeline:
     ) -> None:
         config, file = keys.config, keys.file
         self.counts: Counter[str] = Counter()
-        self.longest_delay = 0.0
+        self.longest_delay, self._join = 0.0, keys.join
         self._config, self._database, self._leave_out = config, database, leave_out
         self._in_rows, self._no_is_silent, self._joins = in_rows, no_is_silent, file is not None
         self._reader, self._policy = EventReader(config), LabelPolicy(config.labels)
@@ -65,6 +66,16 @@ class Timeline:
         self._pending: list[tuple[float, int, str | None, bytes]] = []
         self._turn = NEVER  # of the last record
         database.executescript(_SCHEMA)
+
+    @property
+    def is_at_once(self) -> bool:
+        """Whether most labels follow their events with no delay."""
+        return 2 * self.counts["at_once"] > self.counts["labels"]
+
+    @property
+    def has_every_label(self) -> bool:
+        """Whether each event brings its own."""
+        return self._in_rows and not self.counts["unlabelled"]
 
     def add_labels(self, records: Iterable[Record]) -> None:
         """A second file's, before the events. A time that cannot be read must not cost a label."""
@@ -92,6 +103,8 @@ class Timeline:
             for record in _read(batch, self._reader, self._config):
                 self._add(record, record.decoded)
             self._flush()
+        if self.counts["listed"] and not self.counts["matched"]:
+            raise DecibanError(f"no label matches, joining {self._join}: see fields.id and input.labels_id")
         for (packed,) in self._database.execute("SELECT packed FROM labels"):
             self._leave_out("unmatched_label", pickle.loads(packed)[0], True)
 
@@ -119,7 +132,6 @@ class Timeline:
                 held.clear()
 
     def _add(self, record: Record, event: Event) -> None:
-        self.counts["records"] += 1
         if event.error:  # the scorer rejects it
             self._put(self._turn, _ROW, None, (record.offset, record.value, None, None))
             return
@@ -142,7 +154,7 @@ class Timeline:
             case_id,
             (record.offset, record.value, label, event.weight if weight is None else weight),
         )
-        self.counts["labels"] += label is not None
+        self.counts["unlabelled" if label is None else "labels"] += 1
         self.counts["at_once"] += label is not None and not is_line
         for known in labels if self._label_time else ():
             self._place(case_id, event, turn, known)

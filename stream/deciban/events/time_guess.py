@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from typing import Any
 
 from deciban.config.schema import ORDERS, SPREADSHEET, TIME_UNITS
@@ -53,9 +52,10 @@ def guess_format(name: Collection[str], values: Sequence[Any]) -> str | None:
 
 def seconds_of(value: Any, form: str = "", never: float | None = None) -> float | None:
     """None if it cannot be read."""
-    with suppress(Rejected):
+    try:
         return never if (seconds := read_as(value, form)) is None else seconds
-    return None
+    except Rejected:
+        return None
 
 
 def _of_numbers(name: Collection[str], texts: list[str]) -> str | None:

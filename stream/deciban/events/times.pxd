@@ -11,3 +11,7 @@ cdef class TimeReader:
     cpdef written(self, dict fields)
     cpdef read(self, dict fields)
     cpdef double slack(self, dict fields, double time)
+
+cpdef read_as(value, str form)
+cpdef double slack_of(value, str form, double time)
+cdef _counted(double number, str unit)

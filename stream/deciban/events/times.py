@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC
+from functools import lru_cache
 from typing import Any
 
 from deciban.config.schema import DATE, ORDERS, SPREADSHEET, TIME_UNITS, Fields
@@ -74,21 +75,15 @@ def formats_of(fields: Fields) -> dict[str, str]:
 
 def read_as(value: Any, form: str) -> float | None:
     """As `read_time`. ISO 8601 is always taken, so that a table's config serves its stream too."""
-    if form in ("", DATE) or isinstance(value, (dict, list, bool)) or value is None:
+    if form in ("", DATE) or value is None or isinstance(value, (dict, list, bool)):
         return read_time(value)
-    text = as_text(value).strip()
-    if ISO.fullmatch(text):
-        return read_time(text)
+    if isinstance(value, str) and ISO.fullmatch(value.strip()):
+        return read_time(value)
     try:
         if form in TIME_UNITS:
-            origin = _SPREADSHEET_ORIGIN if form == SPREADSHEET else 0.0
-            # A fraction of a day is seldom exact, and a moment must equal itself in another spelling.
-            seconds = origin + float(text) * TIME_UNITS[form]
-            return None if read_time(text) is None else in_calendar(round(seconds, 3 if origin else 6))
-        if len(text) <= MAX_TIME_LENGTH and (moment := _spelled(text, form)) is not None:
-            return in_calendar((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
-        return read_time(text) if "-" in text[1:] else _no_time(text)
-    except (ValueError, OverflowError, Rejected):
+            return None if read_time(value) is None else _counted(float(value), form)
+        return _spelled(as_text(value).strip(), form)
+    except (ValueError, TypeError, OverflowError, Rejected):
         raise Rejected(
             "bad_time", f"the time {brief(value)} is not written as fields.time_formats says: {form}"
         ) from None
@@ -96,23 +91,42 @@ def read_as(value: Any, form: str) -> float | None:
 
 def slack_of(value: Any, form: str, time: float) -> float:
     if "%" in form and not ISO.fullmatch(as_text(value)):
-        span = next((it for letters, it in _SPANS.items() if re.search(f"%[{letters}]", form)), 0.0)
-        return max(span - _MOMENT, 0.0)
+        return _slack_of_pattern(form)
+    if time % DAY:
+        return 0.0
     is_spelled_so = isinstance(value, str) and not (
         _CLOCK.search(value) or value.replace(".", "", 1).isdigit()
     )
     counts_days = form in (DATE, *ORDERS) or TIME_UNITS.get(form) == DAY
-    return DAY - _MOMENT if time % DAY == 0 and (is_spelled_so or counts_days) else 0.0
+    return DAY - _MOMENT if is_spelled_so or counts_days else 0.0
 
 
-def _spelled(text: str, form: str) -> datetime | None:
-    if form in ORDERS:
-        return read_date(text, day_first=form == ORDERS[0])
-    return read_pattern(widened(text, form), form)
+@lru_cache
+def _slack_of_pattern(pattern: str) -> float:
+    spans = [span for letters, span in _SPANS.items() if re.search(f"%[{letters}]", pattern)]
+    return max(min(spans, default=0.0) - _MOMENT, 0.0)
 
 
-def _no_time(text: str) -> float | None:
-    """Programs write zeros for a date that is not set."""
-    if text.strip("0"):
+def _counted(number: float, unit: str) -> float | None:
+    if unit == "seconds":
+        return in_calendar(number)
+    # A fraction of a day is seldom exact, and a moment must equal itself in another spelling.
+    seconds = number * TIME_UNITS[unit]
+    return in_calendar(round(_SPREADSHEET_ORIGIN + seconds, 3) if unit == SPREADSHEET else round(seconds, 6))
+
+
+def _spelled(text: str, form: str) -> float | None:
+    if len(text) > MAX_TIME_LENGTH:
         raise ValueError(text)
-    return None
+    if not text.strip("0"):  # how programs write a date that is not set, though a clock may say it too
+        return None if form in ORDERS or re.search("%[Yy]", form) else 0.0
+    moment = (
+        read_date(text, day_first=form == ORDERS[0])
+        if form in ORDERS
+        else read_pattern(widened(text, form), form)
+    )
+    if moment is not None:
+        return in_calendar((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    if "-" not in text[1:]:
+        raise ValueError(text)
+    return read_time(text)

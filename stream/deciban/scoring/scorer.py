@@ -101,9 +101,7 @@ class Scorer:
         return self._revive, (self._dump(),)
 
     def __copy__(self, _: object = None) -> Self:
-        copied = type(self).__new__(type(self))
-        copied._start(self.state.config, model_file.load(self._dump()))
-        return copied
+        return self.copy_under(self.state.config)
 
     __deepcopy__ = __copy__
 
@@ -119,6 +117,11 @@ class Scorer:
         scorer = cls.__new__(cls)
         scorer._own(state, source_name, resume)
         return scorer
+
+    def copy_under(self, config: Config) -> Self:
+        copied = type(self).__new__(type(self))
+        copied._start(config, model_file.load(self._dump()))
+        return copied
 
     def read(self, records: list[Record], decoder: Decoder | None = None) -> None:
         """Leave an event and its time on each record, ahead of its batch."""

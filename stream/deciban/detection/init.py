@@ -18,12 +18,10 @@ from deciban.detection.keys import Keys, find_keys, find_label
 from deciban.detection.labels_file import open_labels
 from deciban.detection.outcomes import Outcomes
 from deciban.detection.proposal import Proposal
-from deciban.detection.source import Opener, decoded, read_sample, unknown_layout
+from deciban.detection.source import Opener, decoded, nothing_to_read, read_sample, unknown_layout
 from deciban.errors import DecibanError
-from deciban.events.decode import decode
-from deciban.events.rejects import Rejected, brief
+from deciban.events.rejects import brief
 from deciban.events.sample import Sample
-from deciban_connectors.contract import Record
 from deciban_connectors.files.reading import open_source
 
 log = logging.getLogger(__name__)
@@ -60,7 +58,7 @@ def propose(
         layout = replace(unknown_layout(flags, in_row), sample_rows=_MAX_TABLE_ROWS)
         sample, records = read_sample(stack.enter_context(closing(opener(layout))), SAMPLE_CELLS)
         if not sample.columns:
-            raise DecibanError(f"{sample.name} has no events to read{_why_not(next(records, None))}")
+            raise nothing_to_read(sample, records, "events")
         file = open_labels(path, flags, label, label_time, stack) if path else None
         count = len(sample.rows)
         later: Iterator[dict[str, Any]]
@@ -108,14 +106,6 @@ def _no_label_found(sample: Sample) -> str:
     two_valued = [brief(name) for name, column in sample.columns.items() if len(column.counts) == 2]
     hint = f" (these have two values: {', '.join(two_valued[:_MAX_SUGGESTED])})" if two_valued else ""
     return f"no field looks like the label: name it with --label{hint}, or its file with --labels"
-
-
-def _why_not(record: Record | None) -> str:
-    try:
-        decode(record.value if record else b"{}")
-    except Rejected as error:
-        return f": {error}"
-    return ""
 
 
 def _add_files(proposal: Proposal, paths: list[str], flags: Config) -> None:

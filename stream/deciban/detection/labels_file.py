@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from deciban.config.schema import Config, Fields
 from deciban.detection import roles
-from deciban.detection.source import missing_field, read_sample, unknown_layout
+from deciban.detection.source import missing_field, nothing_to_read, read_sample, unknown_layout
 from deciban.errors import DecibanError
 from deciban.events import words
 from deciban.events.labels import LabelReader
@@ -34,7 +34,7 @@ class LabelsFile:
         self.sample, self.records = read_sample(source, _SAMPLE_CELLS)
         columns = self.sample.columns
         if not columns:
-            raise DecibanError(f"{source.name} has no labels to read")
+            raise nothing_to_read(self.sample, self.records, "labels")
         for name, option in (label, "--label"), (time, "--label-time"):
             if name is not None and name not in columns:
                 raise missing_field(self.sample, name, option)
@@ -71,7 +71,7 @@ class LabelsFile:
 
     def _may_name(self, column: Column) -> bool:
         """Whether it may hold the events' ids. A list of yeses that counts up has only its own numbers."""
-        if column.is_time or not (column.is_whole or column.mostly(str)) or column.says(words.QUANTITY):
+        if column.is_time or not (column.is_whole or column.mostly(str, int)) or column.says(words.QUANTITY):
             return False
         numbers = sorted(
             int(text) for it in column.counts if (text := as_text(it)).isdecimal() and len(text) < 20

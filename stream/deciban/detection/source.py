@@ -61,6 +61,15 @@ def missing_field(sample: Sample, name: str, option: str) -> DecibanError:
     return DecibanError(f"{problem}: set {option} to one of {listed}{', ...' * (len(names) > _LISTED_NAMES)}")
 
 
+def nothing_to_read(sample: Sample, records: Iterator[Record], what: str) -> DecibanError:
+    try:
+        for record in itertools.islice(records, 1):
+            decode(record.value)
+    except Rejected as error:
+        return DecibanError(f"{sample.name} has no {what} to read: {error}")
+    return DecibanError(f"{sample.name} has no {what} to read")
+
+
 def _decoded(record: Record) -> dict[str, Any] | None:
     try:
         return decode(record.value)

@@ -22,6 +22,7 @@ from deciban.events.sample import Column, Sample
 from deciban.events.time_guess import seconds_of
 from deciban.events.times import slack_of
 from deciban_connectors.files.source import Layout
+from deciban_connectors.files.tables.header import loosely
 
 log = logging.getLogger(__name__)
 
@@ -54,14 +55,15 @@ class Plan(Struct, frozen=True):
         return None if self.labels_file else self.label_time
 
     def for_sample(self, sample: Sample) -> "Plan":
-        """A config's file of labels is for the events that bring none."""
-        source = self.config.input
+        """With names as the table spells them. A config's file of labels is for events that bring none."""
+        source, spellings = self.config.input, {loosely(name): name for name in sample.header or ()}
         file = self.labels_file or (None if sample.has(self.config.fields.label) else source.labels_file)
-        return (
-            replace(self, labels_file=file, label_time=self.label_time or source.labels_time)
-            if file
-            else self
+        label_time, against = (
+            it if it is None or sample.has(it) else spellings.get(loosely(it), it)
+            for it in (self.label_time, self.against)
         )
+        label_time = (self.label_time or source.labels_time) if file else label_time
+        return replace(self, labels_file=file, label_time=label_time, against=against)
 
     def layout(self) -> Layout:
         named = parts(self.row_label_time)

@@ -12,7 +12,7 @@ from sklearn import metrics
 
 from deciban import backtest
 from tests.evaluation.exports import CARDS, PLAIN, essence, rewritten, simulate
-from tests.files.helpers import write_lines
+from tests.files.helpers import write_lines, write_table
 
 _rng = random.Random(8)
 ROWS = rewritten(
@@ -62,7 +62,15 @@ def test_a_score_that_is_no_probability_is_compared_by_its_ranking(judged, comma
     found = judged(points, *LATE, "--against", "risk")["against"]
     assert (found["is_probability"], found["is_reversed"]) == (False, True)
     assert found["figures"] == {key: expected[key] for key in ("roc_auc", "pr_auc")}
-    table = command("evaluate", "table0.csv", *LATE, "--against", "risk", "--budget", "5%")[1]
+    safe = judged(rewritten(ROWS, risk=lambda it: it["risk"] and 1 - it["risk"]), *LATE, "--against", "risk")[
+        "against"
+    ]
+    assert safe["is_reversed"] and safe["figures"]["brier"]["against"] == pytest.approx(
+        expected["brier"]["against"]
+    )
+    table = command(
+        "evaluate", write_table(Path("points.csv"), points), *LATE, "--against", "risk", "--budget", "5%"
+    )[1]
     assert "only the ranking" in table and "Recall at 5%" in table and "95% interval" in table
     assert "did you mean 'risk'" in judged(ROWS, "--against", "rsk")
     assert "needs numbers" in judged(rewritten(PLAIN, risk=lambda _: "high"), "--against", "risk")

@@ -45,6 +45,8 @@ DATES = {
     "day first at midnight": lambda it: spelled(it, "%d/%m/%Y %H:%M"),
     "midnight": lambda it: spelled(it, "%Y-%m-%d %H:%M:%S"),
     "compact": lambda it: spelled(it, "%Y%m%d"),
+    "compact midnight": lambda it: spelled(it, "%Y%m%d%H%M%S"),
+    "midnight in a zone": lambda it: spelled(it, "%Y-%m-%dT%H:%M:%S+00:30"),
     "unix": lambda it: it,
     "spreadsheet": lambda it: it // DAY + 25_569,
 }
@@ -128,6 +130,10 @@ def test_the_order_of_the_rows_changes_nothing(judged, order):
     assert "not in order of time" in judged.errors
 
 
+def test_rows_with_no_time_that_are_sorted_by_label_are_warned_of(judged):
+    assert "sorted by their label" in judged(rewritten(ORDERS["by label"](PLAIN), "time"))["warnings"][0]
+
+
 def test_a_backtest_gives_the_scores_in_the_frames_own_order():
     frame, config = pd.DataFrame(PAYMENTS), {"fields": {"entities": ["card"]}}
     shuffled = frame.sample(frac=1, random_state=5)
@@ -177,6 +183,7 @@ FILLED = {
     "chargeback_reason": (lambda it: ["stolen", "unknown", "not received"][it["id"] % 3], ""),
     "dispute_code": (lambda it: 4830 + it["id"] % 30, "-"),
     "chargeback_amount": (lambda it: it["amount"], 0.0),
+    "chargeback_at": (lambda it: spelled(it["known"]), "0000-00-00 00:00:00"),
     "chargeback": (lambda it: "Y", ""),
 }
 

@@ -44,7 +44,7 @@ def test_the_labels_own_ids_are_not_the_events(judged, command, own, name):
 
 
 def test_with_no_times_a_doubt_between_two_columns_is_refused(judged):
-    labels = [{"id": 2 * n + 1, "ref": it["id"]} for n, it in enumerate(YESES)]
+    labels = [{"id": 3 * n + 1, "ref": it["id"]} for n, it in enumerate(YESES)]
     assert "both 'id' and 'ref'" in judged(EVENTS, "--labels", labels)
     assert essence(judged(EVENTS, "--labels", labels, config="input: {labels_id: ref}")) == essence(
         judged(PLAIN)
@@ -123,7 +123,7 @@ def test_parts_of_an_id_never_run_together():
 
 def test_labels_that_come_before_their_events_are_no_match(judged):
     labels = [{"id": it["id"], "reported_at": spelled(it["time"] - 10**7)} for it in YESES]
-    assert "came before its labels" in judged(EVENTS, "--labels", labels)
+    assert "its event before its label" in judged(EVENTS, "--labels", labels)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,11 @@ def test_labels_that_come_before_their_events_are_no_match(judged):
         ({"review": {"fraud": "no"}, "by": "x"}, False),
         ({"verdict": "legit", "by": "x"}, False),
         ({"confirmed": 0, "by": "x"}, False),
-        ({"stolen": False}, False),
+        ({"cb": 0}, False),
+        ({"upset": False, "by": "x"}, False),
+        ({"status": "Not Fraud", "by": "x", "team": "y"}, False),
+        ({"data": {"review": {"is_fraud": False}}, "by": "x", "team": "y"}, False),
+        ({"reason": "product_not_received"}, True),
         ({"is_fraud": True}, True),
         ({"livemode": False, "amount": 0, "country": "NO"}, True),
         ({"flagged": False}, True),
@@ -149,6 +153,47 @@ def test_implied_makes_no_yes_of_a_record_that_says_no(said, is_yes):
             scorer.process({"id": 1} | said, from_labels=True)
 
 
-def test_a_verdict_under_another_name_is_not_read_as_all_yeses(judged):
-    labels = [{"id": it["id"], "verdict": "stolen" if it["label"] else "legit"} for it in PAYMENTS]
-    assert "'verdict' in" in judged(EVENTS, "--labels", labels)
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [("stolen", "legit"), ("fraud", "not_fraud"), ("Confirmed", "False Positive"), ("2025-04-01", "")],
+)
+def test_a_verdict_under_another_name_is_not_read_as_all_yeses(judged, yes, no):
+    labels = [{"id": it["id"], "x": yes if it["label"] else no} for it in PAYMENTS]
+    assert "'x' in" in judged(EVENTS, "--labels", labels)
+    figures = judged(EVENTS, "--labels", labels, "--label", "x", *["--positive", yes] * bool(no), config=None)
+    assert "bad_label" not in figures["not_counted"] and "no_label" not in figures["not_counted"]
+
+
+def test_a_column_of_the_same_name_beats_a_serial_id_and_so_do_several(judged):
+    events = rewritten(
+        EVENTS, order_id=lambda it: it["id"] + 20, shop=lambda it: it["id"] % 3, no=lambda it: it["id"] // 3
+    )
+    for names in ["order_id"], ["shop", "no"]:
+        labels = [{name: events[it["id"] - 1][name] for name in names} for it in YESES]
+        assert judged(events, "--labels", labels)["join"]["events"] == names
+
+
+def test_own_ids_with_gaps_are_not_the_events(judged):
+    labels = [{"id": 1 + n + n // 4, "original": it["id"]} for n, it in enumerate(YESES)]
+    assert judged(EVENTS, "--labels", labels)["join"]["labels"] == ["original"]
+
+
+@pytest.mark.parametrize(
+    ("events", "labels"), [("%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"), ("%Y%m%d%H", "%Y%m%d%H%M")]
+)
+def test_each_file_has_its_own_format_under_one_name(judged, events, labels):
+    def figures(events, labels, config):
+        known = [{"id": it["id"], "time": spelled(it["known"], labels)} for it in YESES]
+        return judged(
+            rewritten(EVENTS, time=lambda it: spelled(it["time"], events)), "--labels", known, config=config
+        )
+
+    for config in None, True:
+        found, plain = figures(events, labels, config), figures("%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M", config)
+        assert essence(found)[:3] == essence(plain)[:3] and found["not_counted"] == plain["not_counted"]
+
+
+def test_the_window_fits_the_latest_label_of_each_event_in_any_order(judged):
+    labels = [it | {"label": 1} for it in TIMED]
+    labels += [{"id": it["id"], "reported_at": spelled(it["time"] + 600), "label": 0} for it in PAYMENTS]
+    assert judged(EVENTS, "--labels", labels, config=True)["positives"] == len(YESES)

@@ -44,8 +44,8 @@ def test_yeses_do_not_become_noes(run, order):
         assert result == len(LABELS) or "sort the file by time" in str(result)
 
 
-def test_labels_after_all_events_or_with_no_time_stop_the_run(run):
-    assert "sort the file" in run(EVENTS + LABELS)
+def test_labels_apart_from_all_events_or_with_no_time_stop_the_run(run):
+    assert "sort the file" in run(EVENTS + LABELS) and "sort the file" in run(LABELS + EVENTS)
     assert "labels have no time" in run(EVENTS, [without(it, "time") for it in LABELS])
 
 

@@ -22,6 +22,8 @@ FORMS = {
         {"Paid On": as_("%d/%m/%Y %H:%M"), "Order Date": as_("%d/%m/%Y")},
         {"Paid On": "day_first"},
     ),
+    "basic": ({"time": as_("%Y%m%dT%H%M%SZ")}, {}),
+    "sas": ({"txn_dt": as_("%d%b%Y:%H:%M:%S")}, {"txn_dt": "%d%b%Y:%H:%M:%S"}),
     "milliseconds": ({"ts": lambda it: 1000 * it["time"]}, {"ts": "milliseconds"}),
     "spreadsheet": ({"date": lambda it: it["time"] / DAY + 25_569}, {"date": "spreadsheet"}),
     "from an origin": ({"TransactionDT": lambda it: it["time"] - START}, {"TransactionDT": "seconds"}),
@@ -87,6 +89,17 @@ def test_the_clock_of_a_device_is_not_the_time(judged, order):
     rows = rewritten(PLAIN, "time", **times, received_at=lambda it: spelled(it["time"] + 2))
     judged(sorted(rows, key=lambda it: it[order]), config=True)
     assert judged.config["fields"]["time"] == "received_at"
+
+
+def test_nor_is_the_time_of_a_customers_signup(judged):
+    rows = rewritten(
+        PLAIN,
+        "time",
+        purchase_time=lambda it: it["time"],
+        signup_time=lambda it: START - 999 * int(it["card"][1:]),
+    )
+    judged(sorted(rows, key=lambda it: it["signup_time"]), config=True)
+    assert judged.config["fields"]["time"] == "purchase_time"
 
 
 def test_dates_of_birth_around_1970_have_their_columns_unit(judged):

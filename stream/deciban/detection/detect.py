@@ -68,6 +68,10 @@ def _propose_keys(proposal: Proposal, sample: Sample, keys: Keys) -> None:
             "labels.implied", Verbatim("true" * labels.implied), "each record among the labels is a yes"
         )
         proposal.notes.append(f"It joins {keys.join}.")
+    if keys.known and fields.time_formats.get(keys.known.name, keys.known.format) != keys.known.format:
+        proposal.warnings.append(
+            f"the two files write {brief(keys.known.name)} in two ways: for `run`, rename one"
+        )
     if keys.file and keys.file.time is None:
         proposal.warnings.append(
             f"{keys.file.sample.name} has no times, which `run` needs: `evaluate` learns each label at once"

@@ -1,8 +1,7 @@
 """Which columns join a file of labels to its events. The values must match, and the labels come after."""
 
 import itertools
-import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from statistics import median
 from typing import NamedTuple
@@ -21,6 +20,7 @@ Names = tuple[str, ...]
 
 _MOST_COLUMNS = 12  # of each file, that are tried
 _MOST_PARTS = 3
+_FEWEST = 10  # labels, to show that they count up
 
 
 class Join(NamedTuple):
@@ -34,29 +34,34 @@ class Join(NamedTuple):
 
 class _Evidence(NamedTuple):
     join: Join
-    share: float  # that match, of the labels whose event could be in the sample
-    delay: float  # the median, or NaN
-    are_after: bool
+    matches: set[tuple[int, int]]  # the rows of each event and its label
+    share: float  # that match, of the labels whose event could be in the sample; 0 if it is no join
+    delay: float  # the median
 
 
 def find_join(events: Sample, times: dict[int, float], file: LabelsFile, given: Join) -> Join:
     """`times` are the events', by row. Either side of `given` may be empty."""
     if all(given):
         return given
-    for joins in _of_one_column(events, file, given), _of_several(events, file, given):
-        ids = {names: _ids(events, names) for names in {join.events for join in joins}}
-        found = [_evidence(join, ids[join.events], times, file) for join in joins]
-        best = max([it.share for it in found if it.are_after], default=0.0)
-        if found := [it for it in found if it.are_after and it.share > best / 2]:
-            return _likeliest(found, file)
+    joins = [*_of_one_column(events, file, given), *_of_several(events, file, given)]
+    ids = {names: _ids(events, names) for names in {join.events for join in joins}}
+    found = [_evidence(join, ids[join.events], times, file) for join in joins]
+    best = max([it.share for it in found], default=0.0)
+    found = [it for it in found if it.share > best / 2]
+    # Several columns do not match by chance, so one alone must agree with them.
+    for several in [it for it in found if len(it.join.events) > 1]:
+        found = [it for it in found if len(it.matches & several.matches) >= MOST * len(it.matches)]
+    if found:
+        return _likeliest(found, file)
     # The sample may end before the first event that has a label.
     named = [it for it in _of_one_column(events, file, given) if it.events == it.labels]
     if named and not events.is_whole:
         return named[0]
     raise DecibanError(
-        f"no column of {file.sample.name} holds ids of events that came before its labels (it has "
+        f"no column of {file.sample.name} matches an id of the events (it has "
         f"{', '.join(map(repr, itertools.islice(file.sample.columns, 20)))}): "
-        "name them in fields.id and input.labels_id in a --config"
+        "an id must name one row, be written alike in both, and have its event before its label. "
+        "See fields.id and input.labels_id"
     )
 
 
@@ -72,11 +77,11 @@ def _of_one_column(events: Sample, file: LabelsFile, given: Join) -> list[Join]:
 def _of_several(events: Sample, file: LabelsFile, given: Join) -> list[Join]:
     """The fewest columns of both files that together name one event."""
     if given.events:
-        return [Join(given.events, given.events)]
+        return [Join(given.events, given.events)] * (len(given.events) > 1)
     shared = [it for it in file.sample.columns if it in events.columns and not roles.is_plain_id(it)]
     for count in range(2, _MOST_PARTS + 1):
         for names in itertools.combinations(shared[:_MOST_COLUMNS], count):
-            if given.labels in ((), names) and len(_ids(events, names)) >= 0.99 * len(events.rows):
+            if not given.labels and len(_ids(events, names)) >= 0.99 * len(events.rows):
                 return [Join(names, names)]
     return []
 
@@ -96,26 +101,37 @@ def _each_id(sample: Sample, names: Names) -> Iterator[tuple[str, int]]:
 def _evidence(join: Join, ids: dict[str, int], times: dict[int, float], file: LabelsFile) -> _Evidence:
     labels = _ids(file.sample, join.labels)
     # Serial numbers outside the sample's range say nothing either way.
-    span = sorted((len(it), it) for it in ids)
-    within = sum(span[0] <= (len(it), it) <= span[-1] for it in labels) if span else 0
-    matches = [(ids[it], at) for it, at in labels.items() if it in ids]
+    within = _within(labels, ids)
+    matches = {(ids[it], at) for it, at in labels.items() if it in ids}
     known = file.sample.columns[file.time].seconds if file.time and file.time not in join.labels else {}
     delays = [known[label] - times[event] for event, label in matches if label in known and event in times]
     are_after = 2 * sum(delay > -DAY for delay in delays) >= len(delays)
-    return _Evidence(join, len(matches) / max(within, 1), median(delays) if delays else math.nan, are_after)
+    # A list's own serial numbers would make yeses of most of the first events, and of no others.
+    spanned = _within(ids, labels)
+    are_serial = sum(map(str.isdecimal, labels.keys() & ids.keys())) >= _FEWEST
+    is_own = are_serial and len(matches) > (MOST if 2 * spanned > len(ids) else 0.5) * spanned
+    has_others = any(not it.is_time and name not in join.labels for name, it in file.sample.columns.items())
+    is_join = are_after and not (is_own and has_others and file.label is None)
+    return _Evidence(join, matches, is_join * len(matches) / max(within, 1), median(delays or [0.0]))
+
+
+def _within(ids: Collection[str], others: Collection[str]) -> int:
+    """How many lie between the least and the greatest of the others."""
+    span = sorted((len(it), it) for it in others)
+    return sum(span[0] <= (len(it), it) <= span[-1] for it in ids) if span else 0
 
 
 def _likeliest(found: list[_Evidence], file: LabelsFile) -> Join:
     """Serial numbers of any kind match serial ids, so then the name decides, and next the shorter delay."""
 
     def rank(evidence: _Evidence) -> tuple[float, ...]:
-        [own, *_], [theirs, *_] = evidence.join
+        [own, *more], [theirs, *_] = evidence.join
         column = file.sample.columns[theirs]
-        names_event = not roles.is_plain_id(theirs) and (theirs == own or column.says(words.EVENT))
         is_named = column.ends_in(words.ID) and not column.says(
             words.AFTERWARDS | {"review", "report", "row"}
         )
-        return names_event, is_named, 0.0 if math.isnan(evidence.delay) else -evidence.delay
+        is_same = theirs == own and not roles.is_plain_id(own)
+        return not more, is_same, column.says(words.EVENT), -evidence.delay, is_named
 
     best = max(found, key=rank)
     [name, *_] = best.join.labels

@@ -16,7 +16,7 @@ from deciban.errors import DecibanError
 from deciban.events import words
 from deciban.events.envelopes import SNAPSHOT
 from deciban.events.sample import MOST, Column, Sample, columns_of, flatten
-from deciban.events.times import formats_of
+from deciban.events.times import TimeReader, formats_of
 
 
 class Keys(NamedTuple):
@@ -37,6 +37,16 @@ class Keys(NamedTuple):
             *parts(fields.weight),
             *parts(self.label_time),
         }
+
+    @property
+    def known(self) -> Column | None:
+        """The labels' time, with its own format, though the events' may have its name."""
+        return self.file.sample.columns.get(self.file.time or "") if self.file else None
+
+    def label_clock(self) -> TimeReader:
+        if self.known:
+            return TimeReader((self.known.name,), {self.known.name: self.known.format or ""})
+        return TimeReader(parts(self.label_time), formats_of(self.config.fields))
 
     @property
     def join(self) -> Join:
@@ -80,7 +90,9 @@ def find_keys(sample: Sample, flags: Config, label_time: str | None, file: Label
         flags.fields,
         id=() if file else _name(found_id or columns.get((envelope and envelope.id) or "")) or (),
         time=_one_or_several(tuple(time.formats)) if time else (),
-        weight=_name(roles.find_weight(own, columns.get(label))),
+        weight=_name(
+            roles.find_weight([*own, *(file.sample.columns.values() if file else ())], columns.get(label))
+        ),
         features=envelope.features if envelope else None,
     )
     dated = [it.name for it in own if it.is_time and it.name != label]
@@ -131,19 +143,16 @@ def complete_keys(sample: Sample, keys: Keys, other_times: list[str]) -> Keys:
     if column := of_labels.columns.get((file.time if file else label_time) or ""):
         if file and time and time.is_counted and not column.is_time:
             column.read_as(*time.formats.values())
-        form = times.label_format(column, bool(time and time.has_clock))
-        # Under the events' own name it has their format, unless each is plain from its size.
-        formats[column.name] = times.shared_format(formats.get(column.name, form), form)
-        missing[column.name] = (
-            times.unset(column, is_of_labels=True) if column.name not in parts(fields.time) else []
-        )
+        form, is_shared = times.label_format(column, time, in_row=not file), column.name in parts(fields.time)
+        if not (is_shared and column.is_time):
+            form = fields.time_formats.get(column.name, form)
+        column.read_as(form)
+        formats[column.name] = times.shared_format(formats.get(column.name, ""), form) if is_shared else form
+        missing[column.name] = [] if is_shared else times.unset(column, is_of_labels=True)
     label = of_labels.columns.get(fields.label)
-    if (
-        label
-        and not fields.positive
-        and (blanks := roles.blanks_of_filled(label, len(of_labels.rows))) is not None
-    ):
-        labels, missing[label.name] = replace(labels, filled=True), blanks
+    if label and not fields.positive and roles.is_filled(label, len(of_labels.rows)):
+        labels = replace(labels, filled=True, implied=False)
+        missing[label.name] = times.unset(label, is_of_labels=label.is_time)
     fields = replace(
         fields,
         time_formats={name: it for name, it in formats.items() if it and name not in formats_of(fields)}

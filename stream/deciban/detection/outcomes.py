@@ -20,6 +20,7 @@ from deciban.events.times import TimeReader, formats_of
 from deciban.events.values import find_id
 
 YES = "true"  # the spelling of a label that is implied, or filled
+_FILLED = LabelReader(filled=True)
 _MAX_SPELLINGS = 1000  # a field with more is no label, and need not be counted further
 
 
@@ -35,9 +36,9 @@ class Case:
 class Outcomes:
     def __init__(self, keys: Keys, sample: Sample) -> None:
         self.keys, self._fields = keys, keys.config.fields
-        fields, formats = self._fields, formats_of(self._fields)
+        fields = self._fields
         self.label_time = keys.file.time if keys.file else keys.label_time
-        self._time, self._known = (TimeReader(parts(it), formats) for it in (fields.time, self.label_time))
+        self._time, self._known = TimeReader(parts(fields.time), formats_of(fields)), keys.label_clock()
         self.has_inserts, self._change_prefix = INSERT in sample.changes, sample.change_prefix
         self.values: Counter[str] = Counter()  # of every label that was read, beyond the sample too
         self.latest = -math.inf  # the time that the reading reached
@@ -47,7 +48,7 @@ class Outcomes:
             case_id, time = _id_of(row, keys.join.events), self._time_of(row)
             case = self._cases.setdefault(at if case_id is None else case_id, Case(at, row, time))
             if fields.label not in row and fields.label in case.event:  # its label came first
-                case.at, case.event, case.time = at, row, time
+                case.at, case.event, case.time, case.label_time = at, row, time, case.label_time or case.time
             self.note(row, case)
         # What a time leaves open of both an event and its label is no delay.
         timed = next((case for case in self._cases.values() if case.time is not None), None)
@@ -103,19 +104,20 @@ class Outcomes:
             self.latest = max(self.latest, known)
         if case is None and known is not None and time is not None:
             self.later_delays.setdefault(label, []).append(known - time)
-        elif case is not None and label != case.label:
+        elif (
+            case is not None and label != case.label and (known or math.inf) >= (case.label_time or -math.inf)
+        ):
             case.label, case.label_time = label, known
 
     def _label_of(self, record: dict[str, Any]) -> str | None:
         if (label := self._present(record, self._fields.label)) is None or not self.keys.config.labels.filled:
             return label
-        return label if LabelReader().meaning(label) is False else YES
+        return {True: YES, False: label, None: None}[_FILLED.meaning(label)]
 
     def _known_at(self, record: dict[str, Any]) -> float | None:
-        if self.label_time and self._present(record, self.label_time):
-            with suppress(Rejected):
-                return (time := self._known.read(record)) and time + self._known.slack(record, time)
-        return None
+        return (
+            self._known.latest(record) if self.label_time and self._present(record, self.label_time) else None
+        )
 
     def _present(self, record: dict[str, Any], name: str) -> str | None:
         text = "" if (value := find(record, name)) is None else placeholder(value)
@@ -153,7 +155,7 @@ def guess_meanings(values: Mapping[str, int], fields: Fields) -> dict[str, bool 
     rest = []
     for text in unknown:
         if text.says(words.YES | words.NO) and not fields.positive:
-            meanings[text.name] = text.says(words.NO) == text.says({"not", "non", "no"})
+            meanings[text.name] = text.says(words.NO) == text.says(words.NEGATIONS)
         elif not text.says(words.UNDECIDED) or (len(values) == 2 and text.says({"declined", "denied"})):
             rest.append(text.name)
     if rest and False not in meanings.values() and len(values) > 1:

@@ -2,13 +2,12 @@
 
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 from deciban.detection import times
 from deciban.events import words
 from deciban.events.gate import placeholder
-from deciban.events.labels import LabelReader
+from deciban.events.labels import BLANK, LabelReader
 from deciban.events.numbers import disguise
 from deciban.events.sample import MOST, Column, Row
 
@@ -16,7 +15,6 @@ ROUNDED_ID = re.compile(r"\d[.,]\d{1,14}E\+\d\d$")  # what a spreadsheet makes o
 
 _MAX_LABEL_VALUES = 8
 _SPACED = re.compile(r".*[\s@]")
-_BLANK = re.compile(r"[\W0]*|none|null|n/?a|nan|nat")
 _MAX_CLASHES = 0.01  # of the records; exports do hold the odd doubled id
 _MAX_RECORDS_OF_AN_ID = 5  # on average: an event, its revisions and its labels
 
@@ -39,19 +37,15 @@ def find_label(columns: Iterable[Column], inside: str) -> Column | None:
     return best if best and (rank(best)[0] or rank(best)[2]) else None
 
 
-def blanks_of_filled(label: Column, rows: int) -> list[str] | None:
-    """If the label is a detail that only a yes has, such as its date or reason, what stands for none."""
-    values = Counter(map(placeholder, label.cells.values()))
-    blanks = [it for it in values if _BLANK.fullmatch(it)] + times.unset(label, is_of_labels=label.is_time)
-    details, usual = values.keys() - blanks, LabelReader(negative=words.NO)
-    meanings = {usual.meaning(it) for it in details}
+def is_filled(label: Column, rows: int) -> bool:
+    """Whether it is a detail that only a yes has, such as its date or its reason."""
+    unset = times.unset(label, is_of_labels=label.is_time)
+    details = [
+        it for it in map(placeholder, label.cells.values()) if not BLANK.fullmatch(it) and it not in unset
+    ]
+    meanings = set(map(LabelReader(negative=words.NO).meaning, set(details)))
     is_detail = label.is_time or label.ends_in(words.DETAIL)
-    is_sparse = sum(values[it] for it in details) < MOST * rows
-    return (
-        sorted(set(blanks))
-        if is_detail and is_sparse and None in meanings and False not in meanings
-        else None
-    )
+    return is_detail and len(details) < MOST * rows and None in meanings and False not in meanings
 
 
 def find_weight(columns: Iterable[Column], label: Column | None) -> Column | None:

@@ -1,6 +1,7 @@
 """Which fields are the event's time and the label's, and how each is read."""
 
 import itertools
+import re
 from collections.abc import Collection, Iterable, Iterator
 from statistics import median
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from deciban.events.sample import MOST, Column, Row, Sample
 from deciban.events.time_guess import seconds_of
 from deciban.events.times import DAY, TimeReader
 from deciban.events.values import as_text
-from deciban_connectors.dates import TIME_OF_DAY
+from deciban_connectors.dates import LOCAL_MIDNIGHT, TIME_OF_DAY
 
 _CALENDAR = {"year": ("%Y",), "month": ("%m", "%b", "%B"), "day": ("%d",)}
 _CLOCK = {"hour": 24, "minute": 60, "second": 60}
@@ -71,6 +72,7 @@ def find_time(columns: Collection[Column], rows: list[Row]) -> Time | None:
         return (
             name.name.lower() == "time",
             not name.says(words.AFTERWARDS),
+            name.says(words.EVENT) or not name.says(words.OF_AN_ENTITY),
             order >= MOST and (1 + time.has_clock + round(order, 2)),
             not name.says(words.CLIENT),
             name.says(words.EVENT_TIME),
@@ -116,22 +118,29 @@ def find_label_time(columns: Iterable[Column], time: dict[int, float], label: st
     return max(later, key=lambda column: (column.says(of_label), column.says({"label"})), default=None)
 
 
-def label_format(column: Column, events_have_clocks: bool) -> str:
-    """Midnight is how a frame or a database writes a date."""
-    form = column.format or ""
-    is_plain = form not in ORDERS and "%" not in form and TIME_UNITS.get(form, 0.0) <= 1.0
-    is_far = min(filter(None, column.seconds.values()), default=0.0) > 1e8  # or else it has an origin
-    return DATE if is_plain and is_far and events_have_clocks and column.is_days else form
+def label_format(column: Column, events: Time | None, *, in_row: bool) -> str:
+    """A frame or a database writes a date as its midnight, in some zone."""
+    form, known = column.format or "", {at: it for at, it in column.seconds.items() if it > 0}
+    if events is None or not events.has_clock or events.is_counted or not known:
+        return form
+    hours = {it % DAY for it in known.values()}  # two, with summer time
+    is_early = in_row and any(it < events.seconds.get(at, it) for at, it in known.items())
+    if not (hours == {0} or column.looks_like(LOCAL_MIDNIGHT) or (len(hours) <= 2 and is_early)):
+        return form
+    if "%" in form:
+        return re.sub("%[HMS]", "00", form)
+    return DATE if _is_plain(form) else form
 
 
 def shared_format(of_events: str, of_labels: str) -> str:
-    """For a name that both files have. Unix times in two units can each be read by their size."""
-    by_size = all(
-        TIME_UNITS.get(it, 0.0) <= 1.0 and "%" not in it and it not in ORDERS for it in (of_events, of_labels)
-    )
-    if by_size and of_events != of_labels:
+    """For a name that both files have: none, where each can be read by its size or by its own table."""
+    if of_events != of_labels and all(_is_plain(it) or it in ORDERS for it in (of_events, of_labels)):
         return DATE if of_labels == DATE else ""
     return of_events or of_labels
+
+
+def _is_plain(form: str) -> bool:
+    return form in ("", DATE) or TIME_UNITS.get(form, DAY) <= 1.0
 
 
 def unset(column: Column, *, is_of_labels: bool) -> list[str]:
@@ -198,7 +207,7 @@ def _with_clock(day: Time, columns: Collection[Column], rows: list[Row]) -> Time
         clocks.append({it.name: word + "s" for word, it in hands if it and _is_within(it, _CLOCK[word])})
     for clock in sorted(filter(None, clocks), key=lambda it: _stem(next(iter(it))) != stem):
         time, own = _read(day.formats | clock, rows), _stem(next(iter(clock)))
-        if time.seconds and (own == stem or not own or time.order >= MOST):
+        if time.seconds and (own == stem or not (own and stem) or time.order >= MOST):
             return time
     return day
 

@@ -23,6 +23,7 @@ from deciban.events.sample import Sample
 from deciban.monitor.exact import WARM_UP, Metrics, Predictions
 
 _FEW = 100  # labels of a class: with fewer, chance may hide what the features say
+_SORTED = 0.1  # of the base rate's loss, for repeating the last label
 _RANKS = 0.6  # a ROC AUC that is clearly more than chance
 
 
@@ -58,7 +59,7 @@ def about_sample(sample: Sample, admitted: Sample, outcomes: Outcomes) -> Iterat
             yield leakage.warning(name, accuracy)
 
 
-def about_figures(metrics: Metrics) -> Iterator[str]:
+def about_figures(metrics: Metrics, has_time: bool) -> Iterator[str]:
     rarer, count = min(
         ("yes", metrics.positives), ("no", metrics.labels - metrics.positives), key=lambda it: it[1]
     )
@@ -69,6 +70,8 @@ def about_figures(metrics: Metrics) -> Iterator[str]:
     elif count < WARM_UP:
         are = "label is" if count == 1 else "labels are"
         yield f"only {count} {are} a {rarer}: too few to support any of these figures, which may be chance"
+    elif not has_time and metrics.last_label_log_loss < _SORTED * metrics.base_rate_log_loss:
+        yield "the rows look sorted by their label, which flatters the figures: add their time"
 
 
 def about_timeline(timeline: Timeline, keys: Keys, merged: int, has_config: bool) -> Iterator[str]:

@@ -56,8 +56,12 @@ def compare(predictions: Predictions, entries: Entries, budgets: Sequence[float]
     if labels.all() or not labels.any():
         return None
     ours = Predictions(predictions.scores[rows], labels, predictions.weights[rows])
-    is_reversed = ours.rescored(scores).ranking.roc_auc() < 0.5 and not _are_probabilities(scores)
-    theirs = ours.rescored(-scores if is_reversed else scores)
+    theirs, is_probability = ours.rescored(scores), _are_probabilities(scores)
+    turned = ours.rescored(1.0 - scores)
+    is_reversed = theirs.ranking.roc_auc() < 0.5 and not (
+        is_probability and turned.metrics.brier > theirs.metrics.brier
+    )
+    theirs = turned if is_reversed else theirs
 
     count = min(_BLOCKS, len(rows))
     blocks = np.arange(len(rows)) * count // len(rows)
@@ -77,7 +81,7 @@ def compare(predictions: Predictions, entries: Entries, budgets: Sequence[float]
         )
         for key, measure in measures.items()
     }
-    if is_probability := _are_probabilities(scores):
+    if is_probability:
         for key, losses in (_LOG_LOSS, Predictions.log_losses), (_BRIER, Predictions.squared_errors):
             sums = [draws @ np.bincount(blocks, it.weights * losses(it)) for it in (ours, theirs)]
             means = [it / (draws @ np.bincount(blocks, ours.weights)) for it in sums]

@@ -135,7 +135,7 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     if whole is None:
         raise _nothing_learned(sample, config, omitted, has_labels_file=file is not None)
     late = advice.about_timeline(timeline, keys, counts["revisions"] * in_rows, plan.has_config)
-    warnings += _warn([*omitted, *advice.about_figures(whole.metrics), *late])
+    warnings += _warn([*omitted, *advice.about_figures(whole.metrics, keys.time is not None), *late])
     judged, against = warm or whole, None
     budgets = plan.budgets or (USUAL_BUDGETS if fields.value else ())
     if plan.against:

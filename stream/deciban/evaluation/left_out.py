@@ -38,7 +38,7 @@ _ADVICE = {
     "unlabelled": "{waiting} by the end of the file",
     "maturing": "labels of the other class were still to come, so these would have skewed the figures",
     "expired": "they had no label within labels.window",
-    "unmatched_label": "no event with their id was found",
+    "unmatched_label": "no event has their id, or none within labels.window of them",
     "no_time": "they have no time, which --label-time needs: fill it in, or set fields.time in a --config",
     "no_label_time": "their label has no readable time: fill it in or, if a no never arrives, "
     "set labels.on_expiry to negative in a --config",

@@ -71,9 +71,7 @@ class Plan(Struct, frozen=True):
             file_layout(self.config) if self.has_config else unknown_layout(self.config, self.row_label_time)
         )
         names = (*layout.names, *named, *parts(self.against))
-        return replace(
-            layout, names=names, other_times=(*layout.other_times, *named, self.config.fields.label)
-        )
+        return replace(layout, names=names, other_times=(*layout.other_times, *named))
 
     def settle(self, sample: Sample, file: LabelsFile | None) -> Settled:
         given, label_time, proposal = self.config, self.row_label_time, None

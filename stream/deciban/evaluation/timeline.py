@@ -59,9 +59,9 @@ class Timeline:
         self._in_rows, self._no_is_silent, self._joins = in_rows, no_is_silent, file is not None
         self._reader, self._policy = EventReader(config), LabelPolicy(config.labels)
         self._label_time = (file.time if file and keys.time else None) or keys.label_time
-        formats = formats_of(config.fields)
         self._own, self._known = (
-            TimeReader(parts(it), formats) for it in (config.fields.time, self._label_time)
+            TimeReader(parts(config.fields.time), formats_of(config.fields)),
+            keys.label_clock(),
         )
         self._pending: list[tuple[float, int, str | None, bytes]] = []
         self._turn = NEVER  # of the last record
@@ -80,19 +80,20 @@ class Timeline:
     def add_labels(self, records: Iterable[Record]) -> None:
         """A second file's, before the events. A time that cannot be read must not cost a label."""
         config = self._config
-        timeless = replace(
-            config, input=replace(config.input, labels_time=None), fields=replace(config.fields, time=())
-        )
+        fields = replace(config.fields, time=(), ignore=(*config.fields.ignore, *parts(self._label_time)))
+        timeless = replace(config, input=replace(config.input, labels_time=None), fields=fields)
         reader, has_noes = EventReader(timeless), False
         for batch in in_batches(records):
             for record in batch:
                 record.input = LABELS
             for record in _read(batch, reader, config):
                 label = record.decoded
+                if label.error and label.error.cause == "no_label" and config.labels.filled:
+                    continue
                 if label.error:
                     self._put(NEVER, _BAD_LABEL, None, (record.offset, record.value, None, None))
                     continue
-                known = record.offset, self._known_at(label), label.label, label.weight
+                known = record.offset, self._known.latest(label.fields), label.label, label.weight
                 self._database.execute("INSERT INTO labels VALUES (?, ?)", (label.id, pickle.dumps(known)))
                 self.counts["listed"] += 1
                 has_noes = has_noes or label.label is False
@@ -185,7 +186,7 @@ class Timeline:
         if not self._joins:
             is_late = self._label_time and event.label is not None
             return (
-                [(record.offset, self._known_at(event), event.label, None)]
+                [(record.offset, self._known.latest(event.fields or {}), event.label, None)]
                 if is_late and event.label is not None
                 else []
             )
@@ -210,12 +211,6 @@ class Timeline:
             self.counts.update(labels=1, untimed=1)
             end = self._policy.settles(event.due, turn) or turn + self._config.labels.window
             self._put(end - 1e-3, _LABEL, case_id, (row, NEVER, label, weight))
-
-    def _known_at(self, event: Event) -> float | None:
-        with suppress(Rejected):
-            if (time := self._known.read(event.fields or {})) is not None:
-                return time + self._known.slack(event.fields or {}, time)
-        return None
 
     def _is_only_a_label(self, event: Event) -> bool:
         with suppress(Rejected):

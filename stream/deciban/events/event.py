@@ -14,6 +14,7 @@ from deciban.events.limits import MAX_COPIED_BYTES, MAX_HEADER_BYTES, MAX_KEY_BY
 from deciban.events.paths import covers, features_path, find, find_all
 from deciban.events.private import is_hash
 from deciban.events.rejects import CAUSES, Rejected, brief
+from deciban.events.sample import flatten
 from deciban.events.times import TimeReader, formats_of, read_as
 from deciban.events.values import find_id, joined_id, read_id, read_time
 from deciban.model.values import MAX_WEIGHT
@@ -187,9 +188,11 @@ class EventReader:
                     "no_label",
                     f"the record has no {self._label!r} field; labels.implied would read it as a yes",
                 )
-            others = {key: it for key, it in (event.fields or {}).items() if key not in self._no_verdicts}
-            name = self._labels.gainsaying(others)
-            if name is not None and name not in self._no_verdicts:
+            flat = flatten(event.fields or {})
+            name = self._labels.gainsaying(
+                {key: flat[key] for key in flat if not covers(self._no_verdicts, key)}
+            )
+            if name is not None:
                 raise Rejected(
                     "no_label",
                     f"the record has no {self._label!r} field, and {brief(name)} says no, so labels.implied "

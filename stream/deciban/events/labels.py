@@ -1,16 +1,18 @@
 """What a label's value means."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Final, Literal
 
 from deciban.events import words
-from deciban.events.limits import MAX_NAME_LENGTH
 from deciban.events.rejects import Rejected, brief
 from deciban.events.values import as_text
 from deciban.model.values import LABELS
 
 VOID: Final = "void"  # closes a case, and teaches nothing
 Label = bool | Literal["void"]
+BLANK = re.compile(r"[\W0]*|none|null|n/?a|nan|nat")  # such as -, $0.00 or 0000-00-00
+_LONGEST_VERDICT = 40  # characters
 
 
 class LabelReader:
@@ -46,7 +48,7 @@ class LabelReader:
             if meaning is None:
                 meaning = self._meanings.get(_spelling(value))
         if meaning is None and self._filled:
-            return True if value and as_text(value).strip() else None
+            return True if value and not BLANK.fullmatch(as_text(value).casefold()) else None
         if meaning is None:
             raise Rejected(
                 "bad_label",
@@ -63,18 +65,25 @@ class LabelReader:
             return None
         return read if isinstance(read, bool) else None
 
-    def gainsaying(self, others: dict[str, Any], prefix: str = "") -> str | None:
-        """Among the fields of a record with no label, besides its id and time, one that says no."""
-        for key, value in others.items():
-            is_verdict = not words.VERDICT.isdisjoint(words.of(key[:MAX_NAME_LENGTH]))
-            if isinstance(value, dict):
-                if not prefix and (name := self.gainsaying(value, key + ".")):
-                    return name
-            elif is_verdict or (len(others) == 1 and value is False):
-                said = _spelling(value)
-                if value is not None and (said in words.NO or self._meanings.get(said, True) is not True):
-                    return prefix + key
+    def gainsaying(self, others: dict[str, Any]) -> str | None:
+        """Among the fields of a record with no label, besides its id and time, one that says no.
+
+        A dispute has many a `false` that is no verdict, so the more fields, the more plainly it must say so.
+        """
+        for name, value in others.items():
+            is_no = self.meaning(value) is False or _spelling(value) in words.NO
+            is_plain = len(others) <= (2 if _spelling(value) == "false" else 1) and value != "NO"
+            if acquits(value) or (is_no and (is_plain or words.VERDICT.intersection(words.of(name)))):
+                return name
         return None
+
+
+def acquits(value: Any) -> bool:
+    """Whether it says no in words, whatever its field: `legit`, `not_fraud`, `False Positive`."""
+    said = words.of(value) if isinstance(value, str) and len(value) < _LONGEST_VERDICT else []
+    if not said or said[0] not in words.NEGATIONS:
+        return bool(words.INNOCENT.intersection(said[-1:])) and not words.NEGATIONS.intersection(said)
+    return said[-1] in words.YES
 
 
 def _spelling(value: Any) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from deciban.config.schema import ORDERS, SPREADSHEET, TIME_UNITS
 from deciban.events import words
+from deciban.events.labels import BLANK
 from deciban.events.rejects import Rejected
 from deciban.events.times import DAY, read_as
 from deciban.events.values import LARGEST_UNIX_TIME, as_text
@@ -14,7 +15,7 @@ from deciban.events.values import LARGEST_UNIX_TIME, as_text
 _NEARLY_ALL = 0.9
 _YEAR = 365.25 * DAY
 _EVENTS, _LIVES = (20 * _YEAR, 130 * _YEAR), (-70 * _YEAR, 130 * _YEAR)  # from 1990 and 1900, to 2100
-_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
+_ISO_DATE = re.compile(r"\s*(\d{4}-\d\d-\d\d|\d{8}T\d{4})")
 _NUMBER = re.compile(r"-?\d{1,20}(\.\d+)?")
 _COMPACT = {  # by width, the likelier first
     6: ("%y%m%d", "%Y%m"),
@@ -23,11 +24,16 @@ _COMPACT = {  # by width, the likelier first
     12: ("%Y%m%d%H%M", "%y%m%d%H%M%S"),
     14: ("%Y%m%d%H%M%S",),
 }
+# Of SAS and Oracle, and a compact date beside a clock.
+_PATTERNS = ("%d%b%Y", "%d%b%Y:%H:%M:%S", "%d-%b-%y %I.%M.%S.%f %p", "%Y%m%d %H:%M:%S", "%Y%m%d %H:%M")
 _UNIX = ("seconds", "milliseconds", "microseconds", "nanoseconds")
 
 
 def guess_format(name: Collection[str], values: Sequence[Any]) -> str | None:
     """`name` is the field's, in words. Empty if they need no format, and None if they are no times."""
+    values = [
+        it for it in values if not BLANK.fullmatch(text := as_text(it)[:40].casefold()) and text != "-1"
+    ]
     if not values or isinstance(values[0], (bool, list, dict)):
         return None
     if _nearly_all([isinstance(it, str) and _ISO_DATE.match(it) for it in values]):
@@ -35,14 +41,14 @@ def guess_format(name: Collection[str], values: Sequence[Any]) -> str | None:
     # A number alone could be a telephone's, and 3.10.12 a version, so these need a time's name as well.
     if not (words.DATE | words.AFTERWARDS).intersection(name):
         return None
-    texts = [text for it in values if (text := as_text(it).strip()) not in ("0", "-1")]
+    texts = [as_text(it).strip() for it in values]
     if _nearly_all(list(map(_NUMBER.fullmatch, texts))):
         return _of_numbers(
             name, [it for it in filter(_NUMBER.fullmatch, texts) if seconds_of(it) is not None]
         )
     plain, day_first, month_first = (len(_read(texts, form)) for form in ("", *ORDERS))
-    if not texts or max(day_first, month_first) < _NEARLY_ALL * len(texts):
-        return None
+    if max(day_first, month_first) < _NEARLY_ALL * len(texts):
+        return next((it for it in _PATTERNS if _fall_in(_LIVES, texts[:20], it)), None)
     if plain >= max(day_first, month_first):
         return ""
     if day_first == month_first:

@@ -17,7 +17,7 @@ DAY = 86_400.0
 _SPREADSHEET_ORIGIN = -25_569 * DAY  # 30 December 1899, which allows for the leap day that 1900 never had
 _SPANS = {"Sfs": 0.0, "M": 60.0, "HI": 3600.0, "dj": DAY, "mbB": 31 * DAY, "Yy": 366 * DAY}  # by directive
 _CLOCK = re.compile(r":|\dT\d")
-_MOMENT = 1e-3  # seconds
+_MOMENT, _ZONE_STEP = 1e-3, 900.0  # seconds
 
 
 class TimeReader:
@@ -47,6 +47,14 @@ class TimeReader:
         return (
             slack_of(find(fields, self._names[0]), self._formats[0], time) if len(self._names) == 1 else 0.0
         )
+
+    def latest(self, fields: dict[str, Any]) -> float | None:
+        """With its slack. None if it cannot be read."""
+        try:
+            time = self.read(fields)
+        except Rejected:
+            return None
+        return None if time is None else time + self.slack(fields, time)
 
     def _read_parts(self, fields: dict[str, Any]) -> float | None:
         texts, patterns, seconds = [], [], []
@@ -92,12 +100,14 @@ def read_as(value: Any, form: str) -> float | None:
 def slack_of(value: Any, form: str, time: float) -> float:
     if "%" in form and not ISO.fullmatch(as_text(value)):
         return _slack_of_pattern(form)
+    if form == DATE and time % _ZONE_STEP == 0:  # midnight somewhere
+        return DAY - _MOMENT
     if time % DAY:
         return 0.0
     is_spelled_so = isinstance(value, str) and not (
         _CLOCK.search(value) or value.replace(".", "", 1).isdigit()
     )
-    counts_days = form in (DATE, *ORDERS) or TIME_UNITS.get(form) == DAY
+    counts_days = form in ORDERS or TIME_UNITS.get(form) == DAY
     return DAY - _MOMENT if is_spelled_so or counts_days else 0.0
 
 

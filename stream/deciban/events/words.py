@@ -17,7 +17,8 @@ def _words(text: str) -> frozenset[str]:
 ID = _words("id uuid guid key ref reference oid")
 CODE = ID | _words("code zip zipcode postcode mcc bin iin sku no nr num number type category status asn port")
 EVENT = _words(
-    "event transaction trans txn tx payment charge order booking click impression case record message"
+    "event transaction trans txn tx payment charge purchase order booking click impression case "
+    "record message"
 )
 TRACE = _words("trace span correlation request idempotency nonce hash checksum signature offset index")
 ENTITY = _words(
@@ -43,6 +44,10 @@ DAY = _words("date at on born birth birthday dob")  # and not a length of time
 DATE = TIME | DAY | _words("hour day month period")
 STAMP = _words("timestamp ts dt epoch")
 EVENT_TIME = EVENT | _words("timestamp ts created occurred received")
+OF_AN_ENTITY = _words(
+    "account customer member user merchant signup registered registration joined birth born dob "
+    "since first last"
+)
 CLIENT = _words("device client local browser")  # whose clocks go wrong
 # What is written once the outcome is known.
 AFTERWARDS = _words(
@@ -55,10 +60,15 @@ LABEL = _words(
     "label target y class outcome fraud fraudulent chargeback churn churned clicked click converted "
     "conversion cancelled canceled default defaulted spam attributed"
 )
-VERDICT = LABEL | _words("bad confirmed decision flag flagged positive result suspicious upheld verdict")
+VERDICT = LABEL | _words(
+    "abuse bad confirmed decision dispute disputed flag flagged isfraud positive result scam stolen "
+    "suspicious upheld verdict"
+)
+INNOCENT = _words("legit legitimate genuine benign clean cleared ham")
+NEGATIONS = _words("not non no false")
 DETAIL = ID | MONEY | _words("reason cause code type category note")  # of a yes
 YES = LABEL | _words("bad positive suspicious phishing malicious failed late")
-NO = _words("legit legitimate ok good genuine normal ham negative clean benign paid approved none")
+NO = INNOCENT | _words("ok good normal negative paid approved none")
 UNDECIDED = _words("blocked declined denied pending unknown undecided unlabeled unlabelled open review void")
 
 # A value that names no one, with only its letters kept.

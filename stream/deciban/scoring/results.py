@@ -64,7 +64,7 @@ class Results:
         self.withdrawn: list[tuple[float, bool]] = []  # the same, of those that were judged wrongly before
 
         self.missed: list[str] = []  # the ids of labels that were rejected for want of their case
-        self.misplaced: list[str] = []  # of records over a window behind, and of labels with no time
+        self.misplaced: list[str] = []  # of records far from their place in time, and of labels with no time
 
         self.wild_time: tuple[float, float] | None = None  # the latest, and the watermark beside it
         self.jumps: list[tuple[int, float, float]] = []  # partition, from, to

@@ -270,6 +270,8 @@ class Teacher:
             results.note_ending(fates.REJECTED, case_id, reject)
             if partition.watermark.is_set():
                 results.missed.append(case_id)
+                if label.start > partition.watermark.now:  # its event may be yet to come
+                    results.misplaced.append(case_id)
 
 
 def _weight(partition: Partition, case: Case) -> float:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.dates import as_iso, read_date
+from deciban_connectors.dates import LOCAL_MIDNIGHT, as_iso, read_date
 from deciban_connectors.files.source import Layout, lies_in
 from deciban_connectors.files.tables.survey import BLANKS, DATES, NUMBERS, WHOLE, WORDS, Kind, Survey
 from deciban_connectors.numerals import INFINITIES, MISSING, NO_NUMBER, read_numeral
@@ -172,7 +172,9 @@ def _in_iso(cell: str, day_first: bool) -> str | None:
     """A date stays a date, which says less than its midnight would."""
     if (moment := read_date(cell, day_first=day_first)) is None:
         return None
-    return as_iso(moment) if ":" in cell else moment.date().isoformat()
+    if LOCAL_MIDNIGHT.fullmatch(cell):
+        return cell
+    return as_iso(moment) if ":" in cell or cell[8:9] == "T" else moment.date().isoformat()
 
 
 def _times_of_day(name: str, found: Survey, layout: Layout) -> Column:

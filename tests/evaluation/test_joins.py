@@ -93,6 +93,11 @@ def test_floats_and_plain_lists_are_ids(judged, name, text):
     assert essence(judged(EVENTS, "--labels", name)) == essence(judged(PLAIN))
 
 
+def test_an_event_that_is_exported_twice_stays_a_yes(judged):
+    figures = judged(EVENTS + EVENTS[:100], "--labels", [{"id": it["id"]} for it in YESES])
+    assert (figures["labels"], figures["positives"]) == (len(EVENTS), len(YESES))
+
+
 def test_ids_of_nineteen_digits_keep_every_one(judged):
     events = rewritten(EVENTS, "id", order_id=lambda it: 10**18 + it["id"])
     labels = [{"order_id": 10**18 + it["id"], "why": "x"} for it in YESES]

@@ -85,11 +85,11 @@ class Plan(Struct, frozen=True):
             given, proposal = self._found(sample, file)
         keys = given_keys(sample, given, label_time, file)
         config, of_labels = keys.config, file.sample if file else sample
-        columns = of_labels.columns | sample.columns
+        told = self.config.fields.time_formats
         formats = {
             name: form
             for name, form in config.fields.time_formats.items()
-            if name in self.config.fields.time_formats
+            if name in told
             or name in parts(config.fields.time)[1:]
             or any(_matters(it.columns.get(name), form) for it in (sample, of_labels))
         }
@@ -108,20 +108,19 @@ class Plan(Struct, frozen=True):
         in_rows = bool(label_time or file or outcomes.are_in_rows or (sample.header and not outcomes.values))
         meanings = set(guess_meanings(outcomes.values, fields).values())
         only_yeses = config.labels.filled or (meanings == {True} and not self.has_config)
-        assumed = [
-            f"{name!r} is read as {form!r}: a daemon must be told so in fields.time_formats"
+        assumed = {
+            f"{name!r} is read as {form!r}": "fields.time_formats"
             for name, form in formats.items()
-            if name not in self.config.fields.time_formats and name in columns
-        ]
+            if name not in told
+        }
         if config.labels.filled and not self.config.labels.filled:
-            assumed.append(
-                f"any value of {fields.label!r} is read as a yes: a daemon must be told so by labels.filled"
-            )
-        for line in () if self.has_config else assumed:
-            log.info("%s", line.partition(": a daemon")[0])
-        return Settled(
-            outcomes, proposal, in_rows, only_yeses and in_rows and not label_time, assumed * self.has_config
-        )
+            assumed[f"any value of {fields.label!r} is read as a yes"] = "labels.filled"
+        for what in () if self.has_config else assumed:
+            log.info("%s", what)
+        warnings = [
+            f"{what}: a daemon must be told so in {key}" for what, key in assumed.items() if self.has_config
+        ]
+        return Settled(outcomes, proposal, in_rows, only_yeses and in_rows and not label_time, warnings)
 
     def _found(self, sample: Sample, file: LabelsFile | None) -> tuple[Config, Proposal]:
         """What `init` finds of how to read the file, and none of what it finds to derive."""
@@ -150,9 +149,8 @@ class Plan(Struct, frozen=True):
         elif self.label_time or file:
             labels = replace(labels, window=_NO_WINDOW)
         source = replace(self.config.input, decimal=decimal, labels_id=keys.config.input.labels_id)
-        return replace(
-            self.config, input=source, fields=replace(fields, numbers=numbers), labels=labels
-        ), proposal
+        fields = replace(fields, numbers=numbers)
+        return replace(self.config, input=source, fields=fields, labels=labels), proposal
 
 
 def _matters(column: Column | None, form: str) -> bool:

@@ -30,7 +30,7 @@ from deciban_connectors.contract import Record
 _ROW, _LINE, _LABEL, _BAD_LABEL = range(4)
 _SCHEMA = """
     CREATE TABLE timeline (turn, kind, id, packed);
-    CREATE TABLE labels (id, packed); CREATE INDEX of_events ON labels (id);
+    CREATE TABLE labels (id, packed, matched); CREATE INDEX of_events ON labels (id);
     BEGIN;
 """
 
@@ -59,10 +59,8 @@ class Timeline:
         self._in_rows, self._no_is_silent, self._joins = in_rows, no_is_silent, file is not None
         self._reader, self._policy = EventReader(config), LabelPolicy(config.labels)
         self._label_time = (file.time if file and keys.time else None) or keys.label_time
-        self._own, self._known = (
-            TimeReader(parts(config.fields.time), formats_of(config.fields)),
-            keys.label_clock(),
-        )
+        self._own = TimeReader(parts(config.fields.time), formats_of(config.fields))
+        self._known = keys.label_clock()
         self._pending: list[tuple[float, int, str | None, bytes]] = []
         self._turn = NEVER  # of the last record
         database.executescript(_SCHEMA)
@@ -94,7 +92,7 @@ class Timeline:
                     self._put(NEVER, _BAD_LABEL, None, (record.offset, record.value, None, None))
                     continue
                 known = record.offset, self._known.latest(label.fields), label.label, label.weight
-                self._database.execute("INSERT INTO labels VALUES (?, ?)", (label.id, pickle.dumps(known)))
+                self._database.execute("INSERT INTO labels VALUES (?, ?, 0)", (label.id, pickle.dumps(known)))
                 self.counts["listed"] += 1
                 has_noes = has_noes or label.label is False
         self._no_is_silent = not (has_noes or self._label_time)
@@ -106,27 +104,24 @@ class Timeline:
             self._flush()
         if self.counts["listed"] and not self.counts["matched"]:
             raise DecibanError(f"no label matches, joining {self._join}: see fields.id and input.labels_id")
-        for (packed,) in self._database.execute("SELECT packed FROM labels"):
+        for (packed,) in self._database.execute("SELECT packed FROM labels WHERE NOT matched"):
             self._leave_out("unmatched_label", pickle.loads(packed)[0], True)
 
     def __iter__(self) -> Iterator[Record]:
         """Decoded. Rows of one moment are all scored before any of their labels is learned."""
         self._flush()
         held: list[Record] = []
-        for (turn, kind, record), following in itertools.pairwise(
-            itertools.chain(self._sorted(), [(NEVER, _LABEL, None)])
-        ):
-            assert record is not None
+        ended = itertools.chain(self._sorted(), [(NEVER, _LABEL, Record(None, 0))])
+        for (turn, kind, record), following in itertools.pairwise(ended):
             event, is_shared = record.decoded, following[:2] == (turn, _ROW) and turn != NEVER
-            if (held or is_shared) and kind == _ROW and event.label is not None and not event.error:
-                if self._is_only_a_label(event):
-                    held.append(record)
-                    record = None
-                else:
-                    event.id = event.id or f"{MADE_UP_ID}{record.offset}"
-                    held.append(_label(event.id, record.offset, event.time, event.label, None))
-                    event.label = None
-            if record is not None:
+            if not (held or is_shared) or kind != _ROW or event.label is None:
+                yield record
+            elif self._is_only_a_label(event):
+                held.append(record)
+            else:
+                event.id = event.id or f"{MADE_UP_ID}{record.offset}"
+                held.append(_label(event.id, record.offset, event.time, event.label, None))
+                event.label = None
                 yield record
             if not is_shared:
                 yield from held
@@ -149,12 +144,8 @@ class Timeline:
         elif label is None and self._no_is_silent:
             label = False
         kind = _LINE if is_line and turn != NEVER else _ROW
-        self._put(
-            turn,
-            kind,
-            case_id,
-            (record.offset, record.value, label, event.weight if weight is None else weight),
-        )
+        weight = event.weight if weight is None else weight
+        self._put(turn, kind, case_id, (record.offset, record.value, label, weight))
         self.counts["unlabelled" if label is None else "labels"] += 1
         self.counts["at_once"] += label is not None and not is_line
         for known in labels if self._label_time else ():
@@ -173,30 +164,24 @@ class Timeline:
         if case_id is None:
             return False
         self._flush()
-        self._database.execute(
-            "CREATE INDEX IF NOT EXISTS by_id ON timeline (id)"
-        )  # a sorted file needs none
-        return bool(
-            self._database.execute(
-                "SELECT 1 FROM timeline WHERE id = ? AND turn = ?", (case_id, time)
-            ).fetchone()
-        )
+        # Only now, since a sorted file needs no index.
+        self._database.execute("CREATE INDEX IF NOT EXISTS by_id ON timeline (id)")
+        query = "SELECT 1 FROM timeline WHERE id = ? AND turn = ?"
+        return self._database.execute(query, (case_id, time)).fetchone() is not None
 
     def _labels_of(self, record: Record, event: Event) -> list[Known]:
+        """Those that do not stay in its row as they are."""
         if not self._joins:
-            is_late = self._label_time and event.label is not None
-            return (
-                [(record.offset, self._known.latest(event.fields or {}), event.label, None)]
-                if is_late and event.label is not None
-                else []
-            )
-        found = self._database.execute(
-            "SELECT packed FROM labels WHERE id = ? ORDER BY rowid", (event.id,)
-        ).fetchall()
-        if found:
-            self._database.execute("DELETE FROM labels WHERE id = ?", (event.id,))
+            if not self._label_time or event.label is None:
+                return []
+            return [(record.offset, self._known.latest(event.fields or {}), event.label, None)]
+        query = "SELECT packed, matched FROM labels WHERE id = ? ORDER BY rowid"
+        found = self._database.execute(query, (event.id,)).fetchall()
+        if found and not found[0][1]:
+            self._database.execute("UPDATE labels SET matched = 1 WHERE id = ?", (event.id,))
             self.counts["matched"] += len(found)
-        return [pickle.loads(packed) for (packed,) in found]
+        # A row that comes twice must not be a no the second time.
+        return [pickle.loads(packed) for packed, matched in found if not (matched and self._label_time)]
 
     def _place(self, case_id: str | None, event: Event, turn: float, known: Known) -> None:
         row, time, label, weight = known
@@ -225,7 +210,7 @@ class Timeline:
         self.counts["placed"] += len(self._pending)
         self._pending.clear()
 
-    def _sorted(self) -> Iterator[tuple[float, int, Record | None]]:
+    def _sorted(self) -> Iterator[tuple[float, int, Record]]:
         cursor = self._database.execute("SELECT * FROM timeline ORDER BY turn, kind > 0, rowid")
         for batch in in_batches(cursor):
             contents = [pickle.loads(packed) for *_, packed in batch]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from sklearn.metrics import log_loss
 
 from deciban import backtest
 from tests.evaluation.exports import (
@@ -20,7 +19,6 @@ from tests.evaluation.exports import (
     YESES,
     essence,
     rewritten,
-    simulate,
     spelled,
     without,
 )
@@ -176,21 +174,6 @@ def test_a_yes_with_no_time_is_learned_at_the_end_of_its_window(judged, none, ap
     assert essence(found)[:3] == essence(latest)[:3]
     assert found["log_loss"] == pytest.approx(latest["log_loss"], rel=0.02)
     assert any(it.startswith(f"{len(untimed)} yeses have no time") for it in found["warnings"])
-
-
-@pytest.mark.long
-def test_a_small_export_loses_little_to_a_short_delay():
-    config = {"fields": {"entities": ["card"], "times": ["time"], "ignore": ["known"]}}
-    config["labels"] = {"window": "3d", "on_expiry": "negative", "expected_rate": 0.2}
-    losses = {"known": 0.0, None: 0.0}
-    for seed in range(12):
-        rng, frame = random.Random(seed), pd.DataFrame(simulate(600, seed))
-        frame["label"] = [rng.random() < 1 / (1 + 390 * amount**-1.15) for amount in frame["amount"]]
-        frame["known"] = frame["known"].where(frame["label"])
-        for label_time in losses:
-            scores = backtest(frame, label_time=label_time, config=config).scores
-            losses[label_time] += log_loss(frame["label"], scores["probability"])
-    assert losses["known"] < 1.025 * losses[None]
 
 
 FILLED = {

@@ -304,8 +304,7 @@ class Update:
 def _maturity(base: BaseRate) -> float:
     """At first the estimate of the delays moves so much that the yeses and their silence come in waves.
 
-    Counts bear that, but a young filter would leap after each wave. No wave is longer than the lag.
+    Counts bear that, but a young filter would leap after each wave.
     """
     met = min(1.0, max(0.0, min(base.yes, base.no)) / ENOUGH)
-    settled = 1.0 - SETTLING * base.lag / (base.labels + 1.0) if met * ENOUGH > SETTLING else 0.0
-    return max(met * met, settled, 1.0 / (1.0 + base.lag * base.lag / (SLOW * SLOW)))
+    return max(met * met, 1.0 - SETTLING * base.lag / (base.labels + 1.0) if met * ENOUGH > SETTLING else 0.0)

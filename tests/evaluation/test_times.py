@@ -70,6 +70,17 @@ def test_a_time_is_found_and_its_format_written(judged, form):
     assert essence(judged(rows[::-1])) == essence(judged(rows))
 
 
+@pytest.mark.parametrize("pattern", [None, "%Y%m%d%H%M%S"])
+def test_a_column_that_is_named_as_the_labels_time_needs_no_times_name(judged, pattern):
+    rows = rewritten(
+        PAYMENTS, "known", x=lambda it: spelled(it["known"], pattern) if pattern else it["known"]
+    )
+    expected = essence(judged(PAYMENTS, "--label-time", "known"))
+    assert essence(judged(rows, "--label-time", "x")) == expected
+    labels = [{"id": it["id"], "label": it["label"], "x": it["x"]} for it in rows]
+    assert essence(judged(rewritten(rows, "x", "label"), "--labels", labels, "--label-time", "x")) == expected
+
+
 def test_a_label_time_shares_the_events_origin_and_minus_one_is_never(judged):
     def rows(origin, never):
         times = {"timestamp": lambda it: it["time"] - origin}

@@ -80,6 +80,7 @@ def find_keys(sample: Sample, flags: Config, label_time: str | None, file: Label
         raise DecibanError(f"--label-time needs the event's own time too, and {sample.name} has none")
     if time is not None:
         times.read_beside(time, columns.values(), label_time)
+    times.read_as_named(columns.get(label_time or ""))
     if label_time is not None and not columns[label_time].is_time:
         raise DecibanError(f"--label-time must name a field of times, and {label_time!r} holds none")
     if time is not None and label_time is None and not (file or sample.has_updates):
@@ -143,6 +144,7 @@ def complete_keys(sample: Sample, keys: Keys, other_times: list[str]) -> Keys:
     if column := of_labels.columns.get((file.time if file else label_time) or ""):
         if file and time and time.is_counted and not column.is_time:
             column.read_as(*time.formats.values())
+        times.read_as_named(column)
         form, is_shared = times.label_format(column, time, in_row=not file), column.name in parts(fields.time)
         if not (is_shared and column.is_time):
             form = fields.time_formats.get(column.name, form)

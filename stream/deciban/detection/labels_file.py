@@ -40,7 +40,7 @@ class LabelsFile:
                 raise missing_field(self.sample, name, option)
         for name, column in columns.items():  # its one kind of time is likely to be a date
             form = fields.time_formats.get(name) or (
-                column.says(words.TIME) and guess_format(["date"], column.tried)
+                (name == time or column.says(words.TIME)) and guess_format(["date"], column.tried)
             )
             if form and not column.is_time:
                 column.read_as(form)

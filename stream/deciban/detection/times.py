@@ -11,7 +11,7 @@ from deciban.events import words
 from deciban.events.gate import placeholder
 from deciban.events.rejects import Rejected
 from deciban.events.sample import MOST, Column, Row, Sample
-from deciban.events.time_guess import seconds_of
+from deciban.events.time_guess import guess_format, seconds_of
 from deciban.events.times import DAY, TimeReader
 from deciban.events.values import as_text
 from deciban_connectors.dates import LOCAL_MIDNIGHT, TIME_OF_DAY
@@ -104,6 +104,14 @@ def read_beside(time: Time, columns: Iterable[Column], label_time: str | None) -
             is_named = column.says(words.TIME) and not column.ends_in(words.CODE)
             if column.name == label_time or (is_named and follows(later, time.seconds)):
                 column.read_as(unit)
+
+
+def read_as_named(column: Column | None) -> None:
+    """The user has said that it holds times, so its name need not."""
+    if column and not column.is_time:
+        form = guess_format(["date"], column.tried)
+        if form is not None or column.seconds:
+            column.read_as(form or "")
 
 
 def find_label_time(columns: Iterable[Column], time: dict[int, float], label: str) -> Column | None:

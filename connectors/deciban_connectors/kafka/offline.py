@@ -86,8 +86,8 @@ def _connected(settings: KafkaSettings) -> Iterator[Cluster]:
     try:
         with closing(Cluster(settings, lambda: False)) as cluster:
             yield cluster
-    except RetriableError as error:
-        raise ConnectorError(str(error)) from None
+    except RetriableError as error:  # such as that another worker replaced the state while it was read
+        raise StateInUse(str(error)) from None
 
 
 def _require_no_member(cluster: Cluster, running: StateInUse) -> None:

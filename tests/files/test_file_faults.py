@@ -97,15 +97,24 @@ def test_killed_again_and_again_it_writes_the_undisturbed_files(tmp_path, events
     assert (gzip.decompress(scores) if suffix else scores, rejects) == undisturbed
 
 
-@pytest.mark.parametrize(("room", "output"), [(2_000, "-"), (900_000, "-"), (2_500_000, "scores.jsonl")])
-def test_a_full_disk_is_named_and_leaves_the_last_commit(tmp_path, events, undisturbed, room, output):
+@pytest.mark.parametrize(
+    ("room", "output", "causes"),
+    [
+        (2_000, "-", ["free space"]),
+        (900_000, "-", ["free space"]),
+        (400_000, "scores.jsonl", ["cannot write scores.jsonl"]),
+        # Later batches are sized by the clock, so either file may fill first.
+        (2_500_000, "scores.jsonl", ["cannot write scores.jsonl", "free space"]),
+    ],
+)
+def test_a_full_disk_is_named_and_leaves_the_last_commit(tmp_path, events, undisturbed, room, output, causes):
     folder = Folder(tmp_path, events)
     config = tmp_path / "config.yaml"  # with closed cases kept, the state would always fill the disk first
     config.write_text(EXAMPLE.read_text().replace("\nlabels:\n", "\nlabels:\n  keep: 0\n"))
     folder.command[-5], folder.command[-1] = str(config), output
     full = folder.run(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     assert full.returncode == 1 and "Traceback" not in full.stderr
-    assert ("free space" if output == "-" else "cannot write scores.jsonl") in full.stderr.splitlines()[-1]
+    assert any(cause in full.stderr.splitlines()[-1] for cause in causes)
     resumed = folder.run()
     assert resumed.returncode == 0
     if output == "-":  # a pipe cannot be cut back, so it gets the uncommitted batch twice

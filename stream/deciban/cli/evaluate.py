@@ -5,7 +5,7 @@ import json
 import logging
 import shlex
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from decimal import Decimal, InvalidOperation
 from functools import partial
 from pathlib import Path
@@ -101,13 +101,12 @@ def _evaluate(args: argparse.Namespace) -> None:
         budgets=tuple(args.budget),
         precisions=tuple(args.precision),
     )
-    with closing(scratch.database()[0]) as database:
-        rows = Rows(database)
-        evaluation = evaluate(
-            partial(open_source, args.files), plan, rows if args.scores or args.features else None
-        )
+    with ExitStack() as stack:
+        wants_rows = args.scores or args.features
+        rows = Rows(stack.enter_context(closing(scratch.database()[0]))) if wants_rows else None
+        evaluation = evaluate(partial(open_source, args.files), plan, rows)
         for path, write in (args.scores, row_files.write_scores), (args.features, row_files.write_features):
-            if path:
+            if path and rows:
                 write(path, rows, evaluation.parts)
     if evaluation.saved:
         model_file.write(args.save, evaluation.saved)

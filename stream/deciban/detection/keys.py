@@ -86,7 +86,9 @@ def find_keys(sample: Sample, flags: Config, label_time: str | None, file: Label
     if time is not None and label_time is None and not (file or sample.has_updates):
         others = [it for it in own if it.name not in time.formats]
         label_time = _name(times.find_label_time(others, time.seconds, label))
-    found_id = next(iter(roles.find_ids(own, sample.rows, label, updates=sample.has_updates)), None)
+    # With a file of labels, the join chooses the id.
+    ids = () if file else roles.find_ids(own, sample.rows, label, updates=sample.has_updates)
+    found_id = next(iter(ids), None)
     fields = replace(
         flags.fields,
         id=() if file else _name(found_id or columns.get((envelope and envelope.id) or "")) or (),

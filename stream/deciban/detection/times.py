@@ -168,7 +168,7 @@ def follows(later: dict[int, float], time: dict[int, float]) -> bool:
 
 
 def _is_early(value: object, column: Column) -> bool:
-    return column.counts[value] > 1 and (seconds_of(value, column.format or "", never=0.0) or 0.0) <= 0.0
+    return column.counts[value] > 1 and (seconds_of(value, column.format or "") or 0.0) <= 0.0
 
 
 def _read(formats: dict[str, str], rows: list[Row]) -> Time:

@@ -13,7 +13,7 @@ from deciban.events.paths import both_spellings, covers, features_path, find, fi
 from deciban.events.rejects import brief
 from deciban.events.sample import Sample, flatten
 from deciban.events.time_guess import guess_format, seconds_of
-from deciban.events.times import formats_of
+from deciban.events.times import DAY, formats_of
 from deciban.events.values import as_text
 
 _MOST_EVENTS = 5_000  # whose values are looked at; a rare field needs more than a common one
@@ -21,7 +21,6 @@ _MOST_VALUES = 1_000  # of a field
 _MAX_TEXT_LENGTH = 64  # of a value that is looked at
 _LIST_ITEMS = 3
 
-_DAY = 86_400
 _JSON_START = re.compile(r"""\s*(\[\s*)?\{\s*["']|eyJ[\w+/=-]+$""")  # Python's way too, and in base64
 _SHORT_BASE64 = re.compile(r"([\w+/]{4}){0,2}[\w+/]{2}([\w+/]{2}|[\w+/]=|==)", re.ASCII)
 _DECIMAL_COMMA = re.compile(r"\d,\d\d?(?![\d,])")
@@ -64,9 +63,9 @@ class Doubts:
                 f"set fields.features to {envelope.features}, or let `deciban init` write the config"
             )
         private = both_spellings(fields.private, fields)
-        own = parts(fields.time)
+        own, formats = parts(fields.time), formats_of(fields)
         for name in dict.fromkeys([*own, *parts(fields.due), *fields.times]):
-            if not (covers(private, name) or name in formats_of(fields) or name in own[1:]):
+            if not (covers(private, name) or name in formats or name in own[1:]):
                 found = (find(it, name) for it in self._sample.records[:_MOST_VALUES])
                 yield from _about_times(name, [value for value in found if value is not None])
         disguised = self.disguised()
@@ -170,7 +169,7 @@ def _about_times(name: str, values: list[Any]) -> Iterator[str]:
             f"{name!r} holds {as_text(misread[0])}, which is read as a Unix time by its size: "
             f"if it is written as {form!r}, say so in fields.time_formats"
         )
-    elif times and all(0 <= seconds < _DAY for seconds, _ in times):
+    elif times and all(0 <= seconds < DAY for seconds, _ in times):
         yield (
             f"all times in {name!r} fall on 1970-01-01: it holds {as_text(times[0][1])}, "
             "read as a Unix time; if that counts days or hours, say so in fields.time_formats"

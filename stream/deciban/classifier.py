@@ -22,7 +22,7 @@ from deciban.model.weights import Weight
 from deciban.saving import write_whole
 
 
-class AgreementClassifier(base.MiniBatchClassifier):
+class AgreementClassifier(base.Classifier):
     """Scores yes-or-no events by counting how each value has gone with the label.
 
     It takes raw dicts of booleans, strings, numbers and lists of tokens, with no scaler or encoder.

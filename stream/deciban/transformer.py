@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
-from river import base, compose
+from river import base
 from river.utils import dataframe
 
 from deciban.config.schema import Fields
@@ -49,10 +49,7 @@ class _Row(msgspec.Struct, gc=False):
     position: int
 
 
-# river tests for each of these bases somewhere, before it passes a label or a frame.
-class HistoryTransformer(
-    base.MiniBatchSupervisedTransformer, base.MiniBatchTransformer, base.SupervisedTransformer
-):
+class HistoryTransformer(base.Transformer):
     """Turns raw events into features: each entity's history, the parts of times, and the tokens of text.
 
     An event is counted when it is first transformed, and keeps those features until a while after its label
@@ -154,10 +151,10 @@ class HistoryTransformer(
             )
         self._label(self._open[key], plain_label(y))
 
-    def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:  # type: ignore[override]
+    def learn_one(self, x: Mapping[Any, Any], y: Any) -> None:
         self._learn([self._row(x, x)], [plain_label(y)])
 
-    def learn_many(self, X: Any, y: Any) -> None:  # type: ignore[override]
+    def learn_many(self, X: Any, y: Any) -> None:
         """`learn_one` for each row of a frame. If a row is refused, none is learned."""
         rows, labels = self._checked_rows(X), list(map(plain_label, listed(y)))
         if len(rows) != len(labels):
@@ -175,9 +172,9 @@ class HistoryTransformer(
             clone.__setstate__(self.__getstate__() | {"arguments": clone._get_params()})
         return clone
 
-    def __mul__(self, other: Any) -> compose.Grouper | compose.TransformerProduct:
-        made = super().__mul__(other)
-        return _SupervisedGrouper(self, other) if isinstance(made, compose.Grouper) else made
+    @property
+    def _supervised(self) -> bool:
+        return True
 
     def _row(self, x: Mapping[Any, Any], source: Any, position: int = 0) -> _Row:
         fields = _plain(x)
@@ -282,17 +279,6 @@ class HistoryTransformer(
         for name, events in ("open", self._open), ("learned", self._learned):
             if name in state:  # older pickles have no learned events
                 events.update(msgspec.msgpack.decode(state[name], type=dict[str, _Event]))
-
-
-class _SupervisedGrouper(compose.Grouper, base.SupervisedTransformer):
-    """river's `Grouper` passes no label on. Users' pickles refer to this one by name."""
-
-    @property
-    def _supervised(self) -> bool:
-        return True
-
-    def learn_one(self, x: dict[Any, Any], y: Any) -> None:  # type: ignore[override]
-        self.transformers[self._get_key(x)].learn_one(x, y)  # type: ignore[no-untyped-call]
 
 
 def _trim(events: OrderedDict[str, _Event], most: int) -> None:

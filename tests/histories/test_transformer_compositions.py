@@ -171,6 +171,14 @@ def test_labels_reach_it_in_a_union(build, delay):
     assert_saw(model[-1], alone(dataset(), delay))
 
 
+def test_labels_reach_it_in_a_union_outside_any_pipeline():
+    union, seen = UNIONS["pipeline in a union"](), []
+    for x, y in dataset():
+        seen.append(union.transform_one(x))
+        union.learn_one(x, y)
+    assert [{name: value for name, value in x.items() if name != "n"} for x in seen] == alone(dataset())
+
+
 def test_a_product():
     model = (histories() | compose.SelectType(int, float)) * compose.Select("amount") | Spy()
     play(model, dataset())
@@ -182,7 +190,14 @@ def test_a_product():
     assert isinstance(histories() * compose.Select("amount"), compose.TransformerProduct)
 
 
-@pytest.mark.parametrize("build", [lambda: histories() * "shop", lambda: ["shop"] * histories()])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: histories() * "shop",
+        lambda: ["shop"] * histories(),
+        lambda: compose.Grouper(histories(), "shop"),
+    ],
+)
 def test_each_group_has_its_own_histories_and_labels(build):
     model = pickle.loads(pickle.dumps((build() | Spy()).clone()))
     play(model, dataset())

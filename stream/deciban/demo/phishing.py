@@ -17,7 +17,7 @@ EVENTS_PER_SECOND = 10.0
 
 def rows() -> list[dict[str, Any]]:
     return [
-        {"id": f"page-{number}", **features, "label": label}
+        {"id": f"page-{number}", **features, "label": label}  # type: ignore[dict-item]
         for number, (features, label) in enumerate(datasets.Phishing(), 1)
     ]
 

@@ -8,6 +8,7 @@
 input:
   file: ${EVENTS_FILE:-events.jsonl}  # JSON Lines, or .csv, .tsv or .parquet; .gz too; "-" is standard input
   # labels_file: chargebacks.csv      # labels that came later, in a second file
+  # http: true                        # also take records at POST /v1/events; it needs an `http` section
   # decimal: ","                      # for numbers that are written 1.234,5
   # encoding: cp1252                  # for files that are not UTF-8
 

@@ -181,8 +181,11 @@ class Connector(Protocol):
     def open(self, application: Application, stopping: Callable[[], bool]) -> None:
         """Check the inputs and outputs. Every long wait, here and later, ends soon after `stopping()`."""
 
-    def poll(self, until: float = math.inf) -> Batch | None:
+    def poll(self, until: float = math.inf, most: int | None = None) -> Batch | None:
         """Wait under a second for records, restoring first if need be. None: the input ended.
+
+        With `most` it waits for no record, and gives about so many at most. Their commit may leave some, and
+        further commits may follow the input's end.
 
         A worker that is not alone gets no records from after the event time `until`. Its shared stores take
         the other workers' changes all the same.

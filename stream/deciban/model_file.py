@@ -94,6 +94,7 @@ class ModelFile(Struct):
     replay: ReplayPoint | None = None
     config: Keys | None = None
     cases: dict[bytes, bytes] = {}  # a partition's rows
+    lineage: bytes = b""
 
 
 class _Stored(Struct):
@@ -103,9 +104,10 @@ class _Stored(Struct):
     replay: ReplayPoint | None
     config: Keys | None = None
     cases: dict[bytes, bytes] = {}
+    lineage: bytes = b""
 
 
-_FORMAT = Format("model", b"file", _Stored, Migration(_Stored, lambda old: old))  # 1 had no config or cases
+_FORMAT = Format("model", b"file", _Stored, Migration(_Stored, lambda old: old))  # 1 ended at `replay`
 
 
 def dump(model: ModelFile) -> bytes:

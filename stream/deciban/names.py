@@ -1,6 +1,6 @@
 """The names of the daemon's inputs, outputs and stores. Those of the stores are in stored state."""
 
-EVENTS, LABELS = "events", "labels"
+EVENTS, LABELS, POSTED = "events", "labels", "http"
 SCORES, REJECTS, WEIGHTS = "scores", "rejects", "weights"
 MODEL, HISTORIES, FORWARDED = "model", "histories", "labels"  # shared by all workers
 

@@ -93,6 +93,7 @@ def story(shapes):
             yield event(shapes, number)
         if number < 56:
             yield label(number)
+    yield event(shapes, 72, customer=1)  # so the marked values are left only in that case's earlier scores
     marked = event(shapes, 80)
     yield {"id": "p900", "time": marked["time"], "label": True} | marked["features"]
     yield marked | {"label": "neither"}

@@ -1,6 +1,8 @@
 """`deciban load` replaces the model, and nothing else."""
 
 import subprocess
+from itertools import groupby
+from unittest.mock import ANY
 
 import pytest
 
@@ -27,6 +29,11 @@ def rolls_back(daemon):
     assert daemon.counts("email")["customer07@example.com"] == (6, 0)
     assert daemon.stored()["labels"] == 120 and len(daemon.published()) == 180
 
+    daemon.command("load", monday)
+    daemon.run(payments(range(160, 170)))
+    ids = [score["model_id"] for score in daemon.published()]
+    assert [len(list(run)) for _, run in groupby(ids)] == [160, 20, 10] and len(set(ids)) == 3
+
 
 def test_a_folder_rolls_back(daemon):
     rolls_back(daemon)
@@ -48,7 +55,7 @@ def test_it_rolls_forward_to_other_settings_fields_and_histories(daemon, new_dae
     assert "20 histories" in daemon.command("load", path)
     for each in daemon, better:
         each.run(payments([100]))
-    assert daemon.published()[-1] == better.published()[-1]
+    assert daemon.published()[-1] | {"model_id": ANY} == better.published()[-1]
     assert daemon.stored()["open_cases"] == 1
 
 

@@ -42,7 +42,8 @@ def scored(tmp_path):
         source, output = write_lines(tmp_path / "in.jsonl", records), tmp_path / "out.jsonl"
         files = {"input": {"file": str(source)}, "output": {"file": str(output)}}
         scorer = run(load_config(None, files | sections))
-        return [json.loads(line) | {"time": None} for line in output.read_text().splitlines()], scorer
+        blanked = {"time": None, "model_id": None}
+        return [json.loads(line) | blanked for line in output.read_text().splitlines()], scorer
 
     return scored
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from kafka.partitioner import murmur2
 
 from deciban_connectors.contract import ConnectorError, RetriableError
-from deciban_connectors.kafka.drivers.kafka_python.murmur import partition_of
 from deciban_connectors.kafka.drivers.kafka_python.writer import Writer
+from deciban_connectors.murmur import partition_of
 from deciban_connectors.settings import KafkaSettings
 
 

@@ -168,7 +168,7 @@ def test_time_spent_on_buffered_records_is_no_stall(monkeypatch):
     monkeypatch.setattr(progress, "time", clock)
     now = 0
     followed = progress.WatchedReader(
-        SimpleNamespace(read=lambda _: {}, position=lambda _: 5), {partition: 0}, 30
+        SimpleNamespace(read=lambda *_: {}, position=lambda _: 5), {partition: 0}, 30
     )
     followed.note_ends({partition: 9})
     followed.read(0)

@@ -38,7 +38,7 @@ def test_labelled_events_give_the_probabilities_of_a_plain_loop():
 
 def test_a_score_has_the_documented_fields_and_its_parts_add_up():
     [record] = trained(output={"reasons": 100}).send({"id": 7, "time": 5, "a": True, "b": False})
-    assert set(record) == {"kind", "model_version", *LAST_SCORE}
+    assert set(record) == {"kind", "model_version", "model_id", *LAST_SCORE}
     assert (record["kind"], record["id"], record["time"], record["revision"]) == ("score", "7", 5, 0)
     strengths = [reason["log_odds"] for reason in record["reasons"]]
     assert strengths == sorted(strengths, key=abs, reverse=True)

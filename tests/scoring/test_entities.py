@@ -1,6 +1,7 @@
 """Histories in the life of a case, the revision of the past, and workers that share both."""
 
 import random
+from unittest.mock import ANY
 
 import pytest
 
@@ -92,7 +93,7 @@ def test_a_yes_revises_the_open_cases_of_its_entity_and_changes_no_lesson():
         daemon.restart()
         daemon.published = daemon.send({"id": 1, "label": True})
     outcome, revision = rescoring.published
-    assert [outcome] == plain.published
+    assert [outcome | {"model_id": ANY}] == plain.published
     assert (revision["kind"], revision["id"], revision["revision"]) == ("revision", "2", 1)
     assert revision["probability"] > revision["previous_probability"] == scores[1]["probability"]
     assert any("yes" in reason.get("text", "") for reason in revision["reasons"])

@@ -206,10 +206,9 @@ def test_a_case_from_its_score_to_its_label():
     private = {"private": ["id"], "private_key": KEY}
     scorer = Scorer({"fields": private, "output": {"decisions": {"review": 0.5}}})
     assert scorer.case(7) is None
-    scorer.process({"id": 7, "a": "x"})
+    [first] = scorer.process({"id": 7, "a": "x"})
     [revision] = scorer.process({"id": "7", "b": 2})
-    del revision["previous_probability"]
-    story = {"inputs": {"a": "x", "b": 2}, "scores": [revision], "decision": "review", "label": None}
+    story = {"inputs": {"a": "x", "b": 2}, "scores": [first, revision], "decision": "review", "label": None}
     assert scorer.case(np.int64(7)) == {"id": revision["id"], "status": "open", **story}
     scorer.process({"id": 7, "label": False})
     scorer.process({"id": 8, "label": True})

@@ -154,13 +154,16 @@ def test_in_a_backtest_nothing_was_stopped():
         )
         for decisions in ({}, {"block": {"at": 0.01, "let_through": 0.5}})
     )
-    assert plain.metrics == blocking.metrics
+    assert plain.metrics == blocking.metrics | {"decisions": {}}
     assert blocking.config["output"]["decisions"] == {"block": {"at": 0.01, "let_through": 0.5}}
 
 
 @pytest.mark.parametrize(
     ("decision", "said"),
-    [({"stops": True}, "block.at is required"), ({"at": 0.8, "let_through": 2}, "such as 2% or 0.02")],
+    [
+        ({"stops": True}, "block needs one of at, share"),
+        ({"at": 0.8, "let_through": 2}, "such as 2% or 0.02"),
+    ],
 )
 def test_a_wrong_decision_is_refused(decision, said):
     with pytest.raises(DecibanError, match=said):

@@ -7,7 +7,7 @@ import re
 import subprocess
 import sys
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -74,6 +74,17 @@ class Client:
     def score(self, body, headers=None):
         body = json.dumps(body) if isinstance(body, dict | list) else body
         return self.request("POST", "/v1/score", body, headers)
+
+    def post(self, body, headers=None):
+        body = json.dumps(body) if isinstance(body, dict | list) else body
+        return self.request("POST", "/v1/events", body, headers)
+
+    def case(self, case_id):
+        return self.get("/v1/cases/" + quote(str(case_id), safe=""))
+
+    def await_readiness(self):
+        wait_until(lambda: self.get("/readyz").status == 200, "readiness", interval=0.02)
+        return self
 
     def metrics(self):
         """By name, or by name and label values."""

@@ -48,7 +48,7 @@ def test_what_the_daemon_warns_of_is_on_the_page(page, start):
 def test_scores_show_their_kind_decision_and_whole_sum(page, server):
     def score(kind, **more):
         reasons = [Reason("income", None, 1.25), Reason(["a", "b"], [1, "1"], 0.5)]
-        return Score(kind, "p-1", None, 0.0474, -3.0, -4.6, 0, 0, reasons, **{"decision": None} | more)
+        return Score(kind, "p-1", None, 0.0474, -3.0, -4.6, 0, 0, "a1", reasons, **{"decision": None} | more)
 
     scores = [
         score("correction", label=None, previous_label=True),

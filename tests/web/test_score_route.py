@@ -21,6 +21,7 @@ def test_an_event_gets_the_live_models_probability_and_reasons(daemon, history):
         "log_odds": expected.log_odds,
         "prior": expected.prior,
         "model_version": len(history),
+        "model_id": json.loads(daemon.output.splitlines()[-1])["model_id"],
         "reasons": [
             {"feature": reason.feature, "value": reason.value, "log_odds": reason.log_odds}
             for reason in expected.reasons[:3]
@@ -38,7 +39,9 @@ def test_a_list_is_answered_in_its_order(daemon, history, count):
 
 def test_it_learns_nothing_and_opens_no_case(daemon, history):
     weights = daemon.get("/v1/weights").json
-    assert daemon.score([{"id": "a", "new": 1, "label": True}, {"id": "b", **PROBE}]).status == 200
+    assert (
+        daemon.score([{"id": "a", "new": 1, "amount": 1, "label": True}, {"id": "b", **PROBE}]).status == 200
+    )
     metrics = daemon.metrics()
     assert (metrics["deciban_open_cases"], metrics["deciban_events_total"]) == (0, len(history))
     assert daemon.get("/v1/weights").json == weights

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from deciban.web import connections, score_request, turns
+from deciban.web import bodies, connections, turns
 from tests.broker.cluster import DEADLINE
 from tests.web.harness import payments
 
@@ -59,7 +59,7 @@ def test_a_client_that_hangs_up_is_no_error(start, connect):
 
 
 def test_a_slow_body_is_told_so(server, connect, monkeypatch):
-    monkeypatch.setattr(score_request, "BODY_SECONDS", 0.1)
+    monkeypatch.setattr(bodies, "BODY_SECONDS", 0.1)
     assert connect(server.client, HALF_A_BODY).recv(100).startswith(b"HTTP/1.1 408")
 
 

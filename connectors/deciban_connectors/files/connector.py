@@ -21,6 +21,7 @@ from deciban_connectors.contract import (
     Batch,
     Commit,
     ConnectorError,
+    Record,
     RetriableError,
     Rewritten,
     Status,
@@ -70,6 +71,7 @@ class FileConnector:
         self._folder: store.StateFolder | None = None
         self._status = Status()
         self._limit, self._handed_out, self._handed_out_at = _MOST_RECORDS, 0, 0.0
+        self._batch: list[Record] = []
         self._resources = contextlib.ExitStack()
 
     def open(self, application: Application, stopping: Callable[[], bool]) -> None:
@@ -93,9 +95,10 @@ class FileConnector:
                 self._note_health(None)
             self._resources = resources.pop_all()
 
-    def poll(self, until: float = math.inf) -> Batch | None:
+    def poll(self, until: float = math.inf, most: int | None = None) -> Batch | None:
+        self._handed_out = 0
         try:
-            records = self._inputs.read(self._limit) if self._status.ready else None
+            records = self._inputs.read(most or self._limit, most is not None) if self._status.ready else None
         except RetriableError as error:
             self._note_health(str(error))
             time.sleep(_RETRY_SECONDS)
@@ -103,16 +106,18 @@ class FileConnector:
         if records is None:
             return None
         self._note_health(None)
-        self._handed_out, self._handed_out_at = len(records), time.monotonic()
+        self._batch, self._handed_out, self._handed_out_at = records, len(records), time.monotonic()
         quiet = self._live and not records and len(self._input_paths) == 1
         return Batch(records, caught_up=(0,) if quiet else ())
 
     def commit(self, commit: Commit) -> bool:
+        if commit.left:
+            self._inputs.put_back(self._batch[-commit.left :])
+        self._batch = []
         for name, sink in self._sinks.items():
             sink.write(commit.outputs.get(name, []))
-        if (
-            commit or not self._live or (self._folder and self._folder.has_changes)
-        ):  # a quiet pipe costs the disk nothing
+        has_moved = self._handed_out and not self._live
+        if commit or has_moved or (self._folder and self._folder.has_changes):  # quiet costs the disk nothing
             self._store_commit(commit)
         if self._handed_out >= _FEWEST_RECORDS:
             rate = self._handed_out / max(time.monotonic() - self._handed_out_at, 1e-3)
@@ -135,7 +140,7 @@ class FileConnector:
         self._status = Status(ready=True, partitions=(0,), problem=problem, has_state=True)
 
     def _check_paths(self) -> None:
-        (_, source), *other_inputs = self._input_paths.items()
+        (_, source), *other_inputs = self._input_paths.items() or [("", ())]
         (_, output), *other_outputs = self._output_paths.items()
         outputs = {"output": output} | {f"{name} file": path for name, path in other_outputs}
         for role, path in outputs.items():
@@ -168,7 +173,7 @@ class FileConnector:
         for source in sources:
             for warning in source.warnings:
                 log.warning("%s", warning)
-        columns, label = sources[-1].columns, self._layout.label
+        columns, label = sources[-1].columns if sources else None, self._layout.label
         if columns is not None and not (lies_in(label, columns) or self._layout.label_is_implied):
             listed = ", ".join(map(repr, columns))
             log.warning("no column is %r, so nothing is learned: set --label to one of %s", label, listed)

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from deciban_connectors.buffer import PartitionBuffer
 from deciban_connectors.contract import Record
+from deciban_connectors.files.lines import LineSource
 from deciban_connectors.files.source import PART, Position, Source, changed_file
 from deciban_connectors.merge import merge
 
@@ -44,15 +45,23 @@ class Inputs:
             if not each.resume(bookmarks.get(each.name, Bookmark()), stopping) and not stopping():
                 raise changed_file(each.source.name)
 
-    def read(self, most: int) -> list[Record] | None:
+    def read(self, most: int, briskly: bool = False) -> list[Record] | None:
         """The next records. None: every input has ended. After a RetriableError it may be called again."""
         for each in self._inputs:
+            if briskly and isinstance(each.source, LineSource):
+                each.source.hurry(most)
+                most = _BATCH_RECORDS if each.source.live else most  # a stop would lose what is held back
             if each.buffer.lagging and not each.buffer.ready:
                 each.read()
         buffers = [each.buffer for each in self._inputs]
         if not any(buffer.records or buffer.lagging for buffer in buffers):
             return None
         return merge(buffers, min(most, _BATCH_RECORDS) if len(buffers) > 1 else most).records
+
+    def put_back(self, records: list[Record]) -> None:
+        """The last ones that were read."""
+        for each in self._inputs:
+            each.buffer.put_back([record for record in records if record.input == each.name])
 
     def bookmarks(self) -> dict[str, Bookmark]:
         """A pipe has none."""

@@ -41,6 +41,7 @@ class LineSource:
         self._recoded = b""  # read in another encoding, and not yet handed on
         self._resumable = resumable and not self.live
         self._unfinished = b""  # the start of a line whose end has not been read
+        self._wait_seconds, self._block_bytes = QUIET_SECONDS, 0
         self._failure: ConnectorError | None = None
         self.parts: list[str] = []
         self.position = Position()
@@ -56,11 +57,19 @@ class LineSource:
                     pass
             self._gzip.rewind()
 
+    def hurry(self, records: int) -> None:
+        """From now on, wait for none, and read about so many at a time."""
+        line_bytes = self.position.consumed // self.position.lines if self.position.lines else 256
+        self._wait_seconds, self._block_bytes = 0.0, min(records * line_bytes, BLOCK_BYTES)
+
     def read(self) -> list[Record] | None:
-        if self.live and not select.select([self._file], [], [], QUIET_SECONDS)[0]:
+        if self.live and not select.select([self._file], [], [], self._wait_seconds)[0]:
             return []
-        # Sized from the position alone, so that a resumed run cuts the same batches.
-        block = self._read_block(BLOCK_BYTES - len(self._unfinished) % BLOCK_BYTES)
+        # Unless hurried, it is sized from the position alone, so that a resumed run cuts the same batches.
+        held = len(self._unfinished)
+        block = self._read_block(
+            max(self._block_bytes, held) if self._block_bytes else BLOCK_BYTES - held % BLOCK_BYTES
+        )
         if not block:
             return self._last_line()
         text = self._unfinished + block

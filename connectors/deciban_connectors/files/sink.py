@@ -41,6 +41,7 @@ class Sink:
         self._stopping = stopping
         self._length = 0
         self._last_file = _NO_FILE
+        self._synced: Mark | None = None
 
     @classmethod
     def open(cls, path: str, stopping: Callable[[], bool]) -> "Sink":
@@ -96,9 +97,11 @@ class Sink:
         """Put what was written on the disk, before a commit refers to it."""
         if not self._rewindable:
             return self._last_file
-        with _writing(self._name):
-            os.fsync(self._file.fileno())
-            return self._mark_at(self._length)
+        if self._synced is None or self._synced.length != self._length:
+            with _writing(self._name):
+                os.fsync(self._file.fileno())
+                self._synced = self._mark_at(self._length)
+        return self._synced
 
     def close(self) -> None:
         self._file.close()

@@ -84,6 +84,8 @@ class StateFolder:
         self._application = application
         self._journals: dict[str, _Journal] = {}
         self._rows: dict[str, Rows] = {}
+        self._snapshots: dict[str, list[bytes] | None] = {}  # the small ones, as they are stored
+        self._version = 0
         self._is_edited = False  # in the open transaction
         self._resources = contextlib.ExitStack()
 
@@ -119,7 +121,11 @@ class StateFolder:
                 entries = [change.data for change in commit.changes if change.store == name]
                 if journal := self._journals.get(name):
                     journal.later_bytes += sum(map(len, entries))
-                if commit.snapshot or store.rows is not None or not journal or journal.is_heavy():
+                if store.rows is not None:
+                    parts = list(store.snapshot())
+                    if parts != self._snapshots.get(name):
+                        self._replace(name, store, parts)
+                elif commit.snapshot or not journal or journal.is_heavy():
                     self._replace(name, store)
                 else:
                     self._append(name, entries)
@@ -196,14 +202,19 @@ class StateFolder:
             content = msgspec.msgpack.encode(_Head(progress, self._journals, extents))
             self._database.execute("DELETE FROM head")
             self._database.execute("INSERT INTO head VALUES (?, ?)", (zlib.crc32(content), content))
-            self._database.execute(f"PRAGMA user_version = {FORMAT}")
+            if self._version != FORMAT:
+                self._database.execute(f"PRAGMA user_version = {FORMAT}")
+        self._version = FORMAT
 
-    def _replace(self, name: str, store: SharedStore) -> None:
+    def _replace(self, name: str, store: SharedStore, parts: list[bytes] | None = None) -> None:
+        self._snapshots[name] = parts
         columns = "number INTEGER PRIMARY KEY, checksum INTEGER, content BLOB"
         self._database.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
         self._database.execute(f"DELETE FROM {name}")
         journal = self._journals[name] = _Journal()
-        journal.snapshot_bytes = self._append(name, filter(None, store.snapshot()))
+        journal.snapshot_bytes = self._append(
+            name, filter(None, store.snapshot() if parts is None else parts)
+        )
 
     def _append(self, name: str, entries: Iterable[bytes]) -> int:
         journal, size = self._journals[name], 0

@@ -49,7 +49,7 @@ class KafkaConnector:
                 raise ConnectorError(str(error)) from None
         self._disk = Disk(self._state_dir)
 
-    def poll(self, until: float = math.inf) -> Batch:
+    def poll(self, until: float = math.inf, most: int | None = None) -> Batch:
         assert self._disk
         while not self._stopping():
             try:
@@ -57,7 +57,7 @@ class KafkaConnector:
                     self._cluster = Cluster(self._settings, self._cancelled)
                     self._session = Session(self._cluster, self._disk, self._topics, self._application)
                 self._membership = self._membership or Membership(self._settings, self._topics)
-                batch = self._session.poll(until) if self._session.settle(self._membership) else None
+                batch = self._session.poll(until, most) if self._session.settle(self._membership) else None
             except (RetriableError, DamagedError) as error:
                 self._recover(error)
                 continue

@@ -52,7 +52,7 @@ class Session:
         self._ends_asked_at = self._assigned_at = time.monotonic()
         self._handed_out, self._limit = 0, 10 * _FIRST_BATCH_RECORDS
         self._batch: list[Record] = []
-        self._batch_records = 0
+        self._batch_records, self._most = 0, intake.BATCH_RECORDS
         self._between_batches = False
         self.keeper: Keeper | None = None
         self._restore_shared("last stable")  # before joining, so that the group does not wait for it
@@ -82,7 +82,7 @@ class Session:
     def alone(self) -> bool:
         return self.keeper is not None and len(self.keeper.owned) == self._layout.partition_count
 
-    def poll(self, until: float) -> Batch:
+    def poll(self, until: float, most: int | None = None) -> Batch:
         """Only after `settle`."""
         assert self.keeper
         self._between_batches = False
@@ -97,19 +97,18 @@ class Session:
         alone = self.alone
         # Changes are shared only between batches, which matters most while the shared stores are young.
         limit = self._limit if alone else min(self._limit, max(_FIRST_BATCH_RECORDS, self._handed_out // 10))
-        wait_seconds = _BRIEF_SECONDS if self._handover else _WAIT_SECONDS
-        batch = self._intake.take(
-            min(limit, intake.BATCH_RECORDS), wait_seconds, math.inf if alone else until
-        )
+        wait_seconds = 0.0 if most else _BRIEF_SECONDS if self._handover else _WAIT_SECONDS
+        self._most = self._intake.most = most or intake.BATCH_RECORDS
+        batch = self._intake.take(min(limit, self._most), wait_seconds, math.inf if alone else until)
         batch.alone, batch.seconds, self._batch = alone, _BATCH_SECONDS, batch.records
         self._batch_records = len(batch.records)
         self._handed_out += len(batch.records)
-        if batch.records and self._transactions:
+        if batch.records and self._transactions and not most:  # or the offsets would often be sent twice
             offsets, stored = self._intake.positions(), self._stored_offsets()
             moved = {self._layout.owner(key) for key, offset in offsets.items() if stored[key] != offset}
             self._transactions.open_soon(self._fencing(offsets, moved))
         if not alone or self.keeper.shared.lagging:
-            held_back = batch.held_from is not None and not batch.records
+            held_back = batch.held_from is not None and not (batch.records or most)
             self.keeper.shared.follow(_BRIEF_SECONDS if held_back else 0, past_marker=False)
         return batch
 
@@ -335,7 +334,7 @@ class Session:
 
     def _read_ahead(self) -> None:
         if self._intake and self._batch_records:
-            self._intake.read_ahead(min(self._limit, intake.BATCH_RECORDS))
+            self._intake.read_ahead(min(self._limit, self._most))
 
     def _drop_intake(self) -> None:
         if self._intake:

@@ -28,7 +28,7 @@ def load_config(
             _override(document.value, as_node(_given(overrides or {})))
             if not need_io:
                 _drop(document, "kafka", "http")
-                _drop(_section(document.value, "input"), "schema_registry")
+                _drop(_section(document.value, "input"), "schema_registry", "http")
         return _checked(document, need_io)
 
 
@@ -95,7 +95,7 @@ def _override(sections: dict[str, Node], overrides: Node) -> None:
     if "file" in _entries(_entries(overrides).get("input")):
         # A file on the command line needs no output named, and replays a Kafka config without a broker.
         sections.pop("kafka", None)
-        _drop(_section(sections, "input"), "topic", "labels_topic", "schema_registry")
+        _drop(_section(sections, "input"), "topic", "labels_topic", "schema_registry", "http")
         output = _section(sections, "output")
         if "topic" in _entries(output):
             _drop(output, "topic", "weights_topic", "rejects")

@@ -41,6 +41,7 @@ class Input(Section, frozen=True):
     start: Literal["earliest", "latest"] | Time = "earliest"
     file: Names | None = None
     labels_file: str | None = None
+    http: bool = False
     labels_id: Names | None = None  # in place of fields.id, in `labels_topic` or `labels_file`
     labels_time: str | None = None  # the same for fields.time
     decimal: Literal[".", ","] | None = None
@@ -49,9 +50,21 @@ class Input(Section, frozen=True):
 
 
 class Decision(Section, frozen=True, omit_defaults=True):
-    at: Probability  # the least
+    at: Probability | None = None  # the least
+    share: Share | None = None  # of recent events: the riskiest
+    expected_value: Annotated[float, Meta(gt=0)] | None = None  # the least
     stops: bool | None = None  # whether no outcome follows it
     let_through: Share = 0.0
+
+    @property
+    def kind(self) -> str:
+        """The one of its first three keys that is set."""
+        return " and ".join(key for key in self.__struct_fields__[:3] if getattr(self, key) is not None)
+
+    @property
+    def strictness(self) -> float:
+        """Among those of its kind."""
+        return self.at or self.expected_value or -(self.share or 0.0)
 
 
 class Output(Section, frozen=True):
@@ -132,7 +145,9 @@ class Model(Settings, frozen=True, omit_defaults=True):
 class Http(Section, frozen=True):
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8080
+    advertise: str | None = None  # the URL at which other workers reach this one
     token: str | None = None
+    write_token: str | None = None
     allow_unauthenticated: bool = False
 
 

@@ -12,7 +12,7 @@ from deciban.config.schema import Config
 SECTIONS = ("input", "output", "fields", "labels", "model")
 # The others say where records come from and go. The encoding is kept for a backtest of a file.
 IO_KEYS = {
-    "input": ("topic", "labels_topic", "start", "file", "labels_file", "schema_registry"),
+    "input": ("topic", "labels_topic", "start", "file", "labels_file", "http", "schema_registry"),
     "output": ("topic", "file", "rejects", "weights_topic", "weights_interval"),
     "fields": ("id_from_key",),
 }

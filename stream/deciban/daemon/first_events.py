@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from deciban.config.schema import Fields
 from deciban.events.doubts import Doubts
+from deciban.events.event import Event
 from deciban.events.sample import Sample
 from deciban_connectors.contract import Record
 
@@ -22,6 +23,7 @@ class FirstEvents:
         self._fields, self._decimal = fields, decimal
         self._events, self._labels = Sample(), Sample()
         self._said: set[str] = set()
+        self._seen: set[Event] = set()  # a batch that was cut short brings its last records again
         self._is_looking = True
 
     def note(self, records: list[Record]) -> None:
@@ -31,7 +33,8 @@ class FirstEvents:
                 return
             event = record.decoded
             sample = self._labels if event.from_labels else self._events
-            if event.fields and sample.cells < _CELLS:
+            if event.fields and sample.cells < _CELLS and event not in self._seen:
+                self._seen.add(event)
                 sample.add(record, event.fields)
                 if len(self._events.records) == _EVENTS or self._events.cells >= _CELLS:
                     self.warn()
@@ -42,6 +45,7 @@ class FirstEvents:
         """After enough events, or at the end of the input."""
         self._say(self._doubts().warnings(self._labels.records))
         self._events, self._labels, self._is_looking = Sample(), Sample(), False
+        self._seen.clear()
 
     def _doubts(self) -> Doubts:
         return Doubts(self._events, self._fields, self._decimal)

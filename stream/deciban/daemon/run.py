@@ -2,33 +2,44 @@
 
 import gc
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import partial
 
 import msgspec
 
 from deciban.config.schema import Config, Http
+from deciban.daemon.address import advertised
 from deciban.daemon.advice import Advisor
 from deciban.daemon.concealing import conceal_stored
 from deciban.daemon.connect import build_connector
 from deciban.daemon.engine import Engine
 from deciban.daemon.first_events import FirstEvents
 from deciban.daemon.forecast import Forecast
+from deciban.daemon.inbox import Inbox, Post
 from deciban.daemon.order import OrderCheck
 from deciban.daemon.signals import stop_requests
 from deciban.errors import NeedsConcealing
 from deciban.monitor.live import Monitor
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
-from deciban_connectors.contract import Commit, Connector, Status
+from deciban_connectors.contract import Batch, Commit, Connector, Status
 
 log = logging.getLogger(__name__)
 
 LOG_SECONDS = 10.0
 IDLE_LOG_SECONDS = 300.0
+# A wait for a topic cannot be cut short, so the loop waits for posts, and looks at its input so often.
+_ENDED_SECONDS, _QUIET_SECONDS, _FETCHING_SECONDS = 0.5, 0.01, 0.001
+_FEWEST_RECORDS, _MOST_RECORDS = 50, 1000  # that are read at a time, which a post cannot cut short
+_TURN = 0.5  # of the last posts' commit: so long the input goes on, that a flood of them cannot starve it
+_LONGEST_COMMIT_SECONDS, _ANSWERING_SECONDS = 0.1, 0.0003
 
-Server = Callable[[Http, Scorer, Monitor, Callable[[], Status]], AbstractContextManager[object]]
+Server = Callable[
+    [Http, Scorer, Monitor, Callable[[], Status], Inbox | None, bytes], AbstractContextManager[str]
+]
 
 
 def run(
@@ -45,23 +56,38 @@ def run(
         stack.enter_context(monitor.warnings.listening())
         connector = connector or build_connector(config)
         engine = Engine(config, connector.source_name)
+        inbox = Inbox() if config.input.http else None
         if config.http and serve:
-            stack.enter_context(serve(config.http, engine.scorer, monitor, connector.status))
+            secret = os.urandom(16)
+            url = stack.enter_context(
+                serve(config.http, engine.scorer, monitor, connector.status, inbox, secret)
+            )
+            engine.address = (advertised(config, url), secret) if config.input.topic else None
         stack.enter_context(_rare_collections())
         while not stopping():
             try:
-                return _run_once(connector, engine, monitor, config, stopping)
+                return _run_once(connector, engine, monitor, config, inbox, stopping)
             except NeedsConcealing:
                 conceal_stored(config, stopping)
     return engine.scorer
 
 
 def _run_once(
-    connector: Connector, engine: Engine, monitor: Monitor, config: Config, stopping: Callable[[], bool]
+    connector: Connector,
+    engine: Engine,
+    monitor: Monitor,
+    config: Config,
+    inbox: Inbox | None,
+    stopping: Callable[[], bool],
 ) -> Scorer:
     with closing(connector):
         connector.open(engine, stopping)
-        _Loop(connector, engine, monitor, config).run(stopping)
+        loop = _Loop(connector, engine, monitor, config)
+        if inbox is None:
+            loop.run(stopping)
+        else:
+            with inbox.attended():
+                loop.run_with_posts(inbox, stopping)
         line = monitor.log_line(connector.status(), engine.scorer.state.open_cases)
         log.info("%s: %s", "stopped" if stopping() else "done", line)
     return engine.scorer
@@ -78,6 +104,7 @@ class _Loop:
         self._first_events = FirstEvents(config.fields, config.input.decimal)
         self._decisions = dict.fromkeys(config.output.decisions, 0)
         self._logs_rejects = bool(config.input.topic and not config.output.rejects)
+        self._reads_files = not config.input.topic
         self._logged_at = time.monotonic()
         self._logged_events = 0
 
@@ -94,15 +121,51 @@ class _Loop:
             self._commit(*self._engine.process(batch, time.monotonic()))
             self._log_progress()
 
-    def _commit(self, commit: Commit, results: Results) -> None:
+    def run_with_posts(self, inbox: Inbox, stopping: Callable[[], bool]) -> None:
+        """A post cuts the input's batch short, and shares its commit. The loop outlasts the input."""
+        most, commit_seconds, left = _FEWEST_RECORDS, 0.0, 0
+        while not stopping() or (left and self._reads_files):  # a pipe's records would not come again
+            polled = self._connector.poll(self._engine.until(time.monotonic()), most)
+            batch = polled or Batch([], caught_up=(0,))
+            if not batch.records:
+                is_quiet = len(batch.caught_up) == len(self._state.partitions)
+                inbox.wait(
+                    _ENDED_SECONDS if not polled else _QUIET_SECONDS if is_quiet else _FETCHING_SECONDS
+                )
+            self._first_events.note(batch.records)
+            now, posts = time.monotonic(), list[Post]()
+            is_wanted = partial(inbox.is_waiting, now + _TURN * commit_seconds)
+            commit, results = self._engine.process(batch, now, self._taking(inbox, posts), is_wanted)
+            scored = time.monotonic()
+            is_stored, left = self._commit(commit, results), commit.left
+            for post in posts:
+                post.committed.set_result(post.outcome if is_stored else None)
+            commit_seconds = min(time.monotonic() - scored, _LONGEST_COMMIT_SECONDS) if posts else 0.0
+            most = min(max(2 * (len(batch.records) - left), _FEWEST_RECORDS), _MOST_RECORDS)
+            if posts and batch.records:  # or the answers would wait for the interpreter, several times each
+                inbox.wait(_ANSWERING_SECONDS)
+            self._log_progress()
+
+    def _taking(self, inbox: Inbox, posts: list[Post]) -> Iterator[Post]:
+        """Those that have come by the time that it is asked, which are added to `posts`."""
+        posts += inbox.take()
+        for post in posts:
+            self._first_events.note(post.records)
+            yield post
+
+    def _commit(self, commit: Commit, results: Results) -> bool:
         self._order.note(results)
         started = time.monotonic()
-        if not self._connector.commit(commit) or not _is_news(commit, results):
-            return
+        if (is_stored := self._connector.commit(commit)) and _is_news(commit, results):
+            self._note(results, started)
+        return is_stored
+
+    def _note(self, results: Results, started: float) -> None:
         now, monitor = time.monotonic(), self._monitor
         counts, latest = results.counts(), list(results.records)
         monitor.record(counts, results.causes, results.probabilities, results.answers, latest, now - started)
         monitor.withdraw(results.withdrawn)
+        monitor.note_decided(results.decided)
         monitor.note_rejects({reject.cause: reject for _, _, reject, _ in results.rejected})
         decisions = self._decisions | results.decisions
         monitor.watch.observe(results.watched, decisions, self._state.learner, self._state.derivations)

@@ -29,7 +29,7 @@ class Replay:
         self._decode = application.decode
         self._opened_at = time.monotonic()
 
-    def poll(self, until: float = math.inf) -> Batch | None:
+    def poll(self, until: float = math.inf, most: int | None = None) -> Batch | None:
         assert self._opened_at is not None
         self._monitor.ended = self._position >= len(self._records)
         if self._rate is None:

@@ -69,6 +69,8 @@ def forget(config: Config, field: str, text: str) -> Forgotten:
             removed.update(cases=changed[True], kept=changed[False])
         erase_from_forwarded(state.forwarded, eraser)
         removed.update(model=eraser.erase_from_model(), histories=eraser.erase_from_histories())
+        if removed["model"]:
+            state.model.branch(b"forget")
         failures.extend(f"{name} holds it too: forget it there" for name in sorted(eraser.elsewhere))
         if ids := sum(
             value.turns_up_in(it) for each in state.partitions.values() for it, _ in each.table.scan()

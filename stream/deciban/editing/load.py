@@ -27,9 +27,11 @@ def load(config: Config, path: str) -> list[str]:
         )
         before = state.model.made_with
         state.model.replace(model)
+        state.model.branch(b"load")
         conceal(state, before)
         for store in state.stores.values():
             fit.conform_cases(store, state.config)
+            store.partition.recent.clear()
             store.edit(partial(_renew_inputs, model.learner))
         kept = len(state.histories.histories)
         lines.append(f"Kept the offsets, {state.open_cases:,} open cases and {kept:,} histories.")

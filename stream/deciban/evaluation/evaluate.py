@@ -17,6 +17,7 @@ from deciban.detection.source import Opener, missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
 from deciban.evaluation.against import Comparison, compare
+from deciban.evaluation.decided import Decided, DecisionTally
 from deciban.evaluation.ledger import Ledger
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
@@ -46,6 +47,7 @@ class Evaluation(NamedTuple):
     whole: Predictions
     warm: Predictions | None  # those given after warm-up
     answers: list[Answer]
+    decisions: dict[str, Decided]
     against: tuple[str, Comparison, Comparison | None] | None  # its column, on the whole and after warm-up
     verdict: str | None  # said when the base rate is not beaten
     warnings: list[str]
@@ -110,14 +112,16 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     timeline.add_events(rows.counting(records) if rows else records)
 
     # 3. Through a scorer. Reasons and revisions change no figure.
-    used = config if rows else replace(config, output=Output(reasons=0, copy=config.output.copy))
+    quiet = Output(reasons=0, copy=config.output.copy, decisions=config.output.decisions)
+    used = config if rows else replace(config, output=quiet)
     # Where each row brings its label there is no silence, so no window to wait out before it is judged.
     labels = replace(config.labels, on_expiry="drop") if timeline.has_every_label else config.labels
     scorer = Scorer(replace(used, labels=labels))
     recorder, ledger, saved = Recorder(), Ledger(config, plan.against), SavedModel(scorer, config)
-    counts = Counter[str]()
+    counts, decisions = Counter[str](), DecisionTally(config)
     for results in _replay(scorer, timeline, saved if plan.saves else None):
         counts.update(results.counts())
+        decisions.note(results)
         recorder.add(results.taught, results.judged)
         left_out.note(results.fates)
         ledger.note(results.fates)
@@ -150,6 +154,7 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
         whole=whole,
         warm=warm,
         answers=answers(judged, ledger.of(judged).values if fields.value else None, budgets, plan.precisions),
+        decisions=decisions.figures(),
         against=against,
         verdict=advice.verdict(
             whole,

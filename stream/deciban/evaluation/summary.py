@@ -42,6 +42,7 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
         "after_warm_up": evaluation.warm.metrics if evaluation.warm else None,
         "verdict": evaluation.verdict,
         "thresholds": [answer.figures() for answer in evaluation.answers],
+        "decisions": evaluation.decisions,
         "against": against,
         "replay_from": None if start is None else written(start),
     }
@@ -124,6 +125,7 @@ def _findings(evaluation: Evaluation) -> Iterator[str]:
     yield from evaluation.notes
     for answer in evaluation.answers:
         yield from answer.lines()
+    yield from (f"The decision {brief(name)} {decided}" for name, decided in evaluation.decisions.items())
     if evaluation.against:
         column, whole, warm = evaluation.against
         shown = warm or whole

@@ -12,9 +12,10 @@ cdef class Event:
     cdef readonly dict fields, copied
     cdef public str id
     cdef public object label, weight
-    cdef readonly list headers, secrets
-    cdef readonly bytes key
-    cdef readonly object written, change, error, written_time, due
+    cdef public list headers
+    cdef readonly list secrets
+    cdef readonly bytes key, digest
+    cdef readonly object written, change, error, written_time, due, value
     cdef readonly double time, start
 
 @cython.final
@@ -26,17 +27,17 @@ cdef class EventReader:
     cdef TimeReader _time, _labels_time
     cdef tuple _id, _labels_id
     cdef frozenset _no_verdicts
-    cdef str _due_format, _label, _due, _weight, _inner, _change_prefix
+    cdef str _due_format, _label, _due, _weight, _inner, _change_prefix, _value, _decimal
     cdef tuple _copy
-    cdef bint _id_from_key, _implied
+    cdef bint _id_from_key, _implied, _digests
 
     @cython.locals(event=Event)
     cpdef read_all(self, list records, list values)
     @cython.locals(event=Event)
     cpdef Event read(self, record, value)
     cpdef dict features(self, Event event, bint required)
-    @cython.locals(clock=TimeReader)
-    cdef void _fill(self, Event event, bytes key, dict fields)
+    @cython.locals(clock=TimeReader, key=bytes)
+    cdef void _fill(self, Event event, record, dict fields)
     cdef void _complete_label(self, Event event)
 
 @cython.locals(event=Event)

@@ -1,16 +1,19 @@
 """A decoded record, read through the `fields` of the config."""
 
 import math
+from hashlib import blake2b
 from typing import Any
 
 import msgspec
 
 from deciban.config.schema import Config, parts
+from deciban.events.decode import too_deep
 from deciban.events.envelopes import change_prefix, updated_at
 from deciban.events.features import FeatureReader
 from deciban.events.gate import Gate
 from deciban.events.labels import Label, LabelReader
 from deciban.events.limits import MAX_COPIED_BYTES, MAX_HEADER_BYTES, MAX_KEY_BYTES
+from deciban.events.numbers import HUGE, read_number
 from deciban.events.paths import covers, features_path, find, find_all
 from deciban.events.private import is_hash
 from deciban.events.rejects import CAUSES, Rejected, brief
@@ -18,12 +21,13 @@ from deciban.events.sample import flatten
 from deciban.events.times import TimeReader, formats_of, read_as
 from deciban.events.values import find_id, joined_id, read_id, read_time
 from deciban.model.values import MAX_WEIGHT
-from deciban.names import LABELS
+from deciban.names import LABELS, POSTED
 from deciban_connectors.contract import Headers, Record
 
 NEVER = -math.inf  # the time of a record that has none
 # Headers that say how a record's own value is encoded would be wrong on ours.
 _ABOUT_THE_VALUE = ("__", "ce_", "content-", "contenttype", "apicurio.", "spring_json_")
+_encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 
 class Event:
@@ -44,6 +48,8 @@ class Event:
         self.written_time: Any = None  # the time field as it came, for the output
         self.due: float | None = None
         self.weight: float | None = None
+        self.value: float | None = None  # what is at stake, if a decision needs it
+        self.digest: bytes | None = None  # of its fields, with `input.http`
         self.copied: dict[str, Any] | None = None
         self.headers: Headers | None = None
 
@@ -72,6 +78,8 @@ class EventReader:
         self._label = fields.label
         self._due, self._due_format = fields.due, formats.get(fields.due or "", "")
         self._weight = fields.weight
+        self._value = fields.value if any(it.at is None for it in config.decisions.values()) else None
+        self._decimal, self._digests = config.input.decimal, config.input.http
         self._copy = config.output.copy
         self._inner = features_path(fields) + "."
         self._labels = LabelReader(fields.positive, fields.negative, config.labels.void, config.labels.filled)
@@ -94,7 +102,7 @@ class EventReader:
         if isinstance(value, dict):
             event.written = value
             try:
-                self._fill(event, record.key, self._gate.admit(value, record.value, event.secrets))
+                self._fill(event, record, self._gate.admit(value, record.value, event.secrets))
             except Rejected as error:
                 event.error, event.start = error.with_traceback(None), NEVER
         else:
@@ -125,12 +133,13 @@ class EventReader:
         text, privacy = read_id(value), self._gate.privacy
         return privacy.hash(text) if text is not None and covers(privacy.names, name) else text
 
-    def _fill(self, event: Event, key: bytes | None, fields: dict[str, Any]) -> None:
-        event.fields = fields
+    def _fill(self, event: Event, record: Record, fields: dict[str, Any]) -> None:
+        event.fields, key = fields, record.key
         if key is not None and len(key) > MAX_KEY_BYTES:
             raise Rejected("too_large", f"the key is over the limit of {MAX_KEY_BYTES:,} bytes")
         names = self._labels_id if event.from_labels else self._id
-        event.id = self._key_as_id(key) if self._id_from_key else find_id(fields, names)
+        is_keyed = self._id_from_key and record.input != POSTED
+        event.id = self._key_as_id(key) if is_keyed else find_id(fields, names)
         if key and event.id is None:
             event.key = self._gate.key(key, event.secrets)
         event.label = self._labels.read(find(fields, self._label))
@@ -152,7 +161,12 @@ class EventReader:
             event.weight = _weight(self._find(fields, self._weight))
         if event.from_labels:
             self._complete_label(event)
-        elif self._copy:
+            return
+        if self._value is not None:
+            event.value = _at_stake(self._value, self._find(fields, self._value), self._decimal)
+        if self._digests:
+            event.digest = _digest(fields, self._id)
+        if self._copy:
             event.copied = {path: self._copied(fields, path) for path in self._copy}
             if len(msgspec.json.encode(event.copied)) > MAX_COPIED_BYTES:
                 raise Rejected("too_large", f"the fields in output.copy are over {MAX_COPIED_BYTES:,} bytes")
@@ -207,6 +221,25 @@ def _due(written: Any, form: str) -> float | None:
         return read_as(written, form)
     except Rejected:
         return None
+
+
+def _at_stake(name: str, written: Any, decimal: str | None) -> float | None:
+    try:
+        number = read_number(name, written, decimal)
+    except Rejected:
+        raise Rejected(
+            "bad_feature", f"fields.value, {brief(name)}, is no clear number: {brief(written)}"
+        ) from None
+    return None if number is None else float(max(-HUGE, min(number, HUGE)))
+
+
+def _digest(fields: dict[str, Any], id_names: tuple[str, ...]) -> bytes:
+    """The same for any order and spacing, with or without nulls, and wherever the id is."""
+    said = {name: value for name, value in fields.items() if value is not None and name not in id_names}
+    try:
+        return blake2b(_encode_sorted(said), digest_size=8).digest()
+    except RecursionError:
+        raise too_deep() from None
 
 
 def _weight(written: Any) -> float | None:

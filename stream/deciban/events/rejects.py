@@ -42,7 +42,7 @@ _brief.maxlevel = 2
 
 
 class Rejected(DecibanError):
-    """A record is unusable. `cause` is one of CAUSES."""
+    """A record is unusable. `cause` is one of CAUSES, unless only a request can be refused so."""
 
     def __init__(self, cause: str, message: str) -> None:
         super().__init__(message[:_MAX_MESSAGE_LENGTH])
@@ -82,7 +82,7 @@ class Rejecter:
         partition = record.partition if record.source is None else record.source
         reject = Reject(error.cause, str(error), source, partition, record.offset)
         original = record.value
-        if self._private or isinstance(original, dict):
+        if original is not None and (self._private or isinstance(original, dict)):
             original = _as_json(admitted)
         if original is not None and is_quoted(secrets, original):
             original, reject.message = None, CAUSES[error.cause]

@@ -1,5 +1,6 @@
 cimport cython
 
+from deciban.model.features.feature cimport Feature
 from deciban.model.parameters cimport Parameters
 from deciban.model.prediction cimport Prediction
 from deciban.model.update cimport Update
@@ -12,6 +13,8 @@ cdef class Learner:
 
     @cython.locals(prediction=Prediction)
     cpdef Prediction score(self, dict x, Prediction reuse=*)
+    @cython.locals(feature=Feature, known=dict, names=list)
+    cpdef list texts_for_numbers(self, dict x)
     @cython.locals(prediction=Prediction)
     cpdef void learn(self, event, bint label, double weight=*, bytes inputs=*)
     cpdef void teach(self, dict x, double yeses, double events, bytes inputs, bint whole)

@@ -54,6 +54,16 @@ class Learner:
         prediction.make(self.model, x)
         return prediction
 
+    def texts_for_numbers(self, x: dict[Any, Any]) -> list[Any] | None:
+        """The features that have text here, and mostly numbers so far."""
+        names, known = None, self.model.vocabulary.features
+        for name, value in x.items():
+            if type(value) is str:
+                feature = known.get(name)
+                if feature is not None and feature.has_numbers and 2 * feature.spread.seen > feature.learned:
+                    names = [*(names or ()), name]
+        return names
+
     def learn(
         self,
         event: Prediction | dict[Any, Any],

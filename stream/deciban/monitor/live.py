@@ -25,6 +25,7 @@ class View(Struct):
     counts: dict[str, int]
     rejects: dict[str, int]  # by cause
     reject_examples: dict[str, Reject]  # a recent one of each cause
+    decided: dict[tuple[str, bool], int]  # judged scores, by decision and label
     recent: Summary | None
     history: list[Point]
     latest_scores: list[Score]  # newest first
@@ -42,6 +43,7 @@ class Monitor:
         self._counts = Counter(events=0)
         self._rejects: Counter[str] = Counter()
         self._reject_examples: dict[str, Reject] = {}
+        self._decided: Counter[tuple[str, bool]] = Counter()
         self._quality = Quality()
         self._latest_scores: deque[Score] = deque(maxlen=LATEST_SCORES)
         self._commits = [0] * (len(COMMIT_BUCKET_SECONDS) + 1)
@@ -73,6 +75,11 @@ class Monitor:
             for probability, label in judged:
                 self._quality.withdraw(probability, label)
 
+    def note_decided(self, decided: Mapping[tuple[str, bool], int]) -> None:
+        """A correction counts below 0, but takes back only what this process has counted."""
+        with self._lock:
+            self._decided += Counter(decided)
+
     def note_rejects(self, examples: Mapping[str, Reject]) -> None:
         with self._lock:
             self._reject_examples.update(examples)
@@ -87,6 +94,7 @@ class Monitor:
                 counts=dict(self._counts),
                 rejects=dict(self._rejects),
                 reject_examples=dict(self._reject_examples),
+                decided=dict(self._decided),
                 recent=self._quality.recent(),
                 history=self._quality.history(),
                 latest_scores=list(self._latest_scores),

@@ -13,12 +13,16 @@ cdef class BatchScorer:
     cdef readonly Results results
     cdef ModelRunner _runner
     cdef Cases _cases
-    cdef bint _stops
+    cdef bint _stops, _takes_posts, _moves_time
     cdef dict _partitions
-    cdef object _rules, _resume, _give_way, _histories, _forwarder
+    cdef object _rules, _resume, _give_way, _histories, _forwarder, _state
 
     @cython.locals(partition=Partition, event=Event, results=Results)
     cpdef process(self, list records, is_overdue=*)
+    @cython.locals(event=Event)
+    cpdef check(self, Partition partition, record, bint is_new)
+    cpdef preview(self, Event event)
+    cdef bint _must_go_home(self, Partition partition, record, Event event)
     cpdef wait(self, Partition partition, double seconds, double until)
     @cython.locals(partition=Partition)
     cpdef finish(self)

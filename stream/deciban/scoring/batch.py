@@ -4,23 +4,29 @@ import math
 from collections.abc import Callable
 
 from deciban.config.schema import Config
+from deciban.events.decode import Decoder
 from deciban.events.event import NEVER, Event, EventReader
 from deciban.events.rejects import Rejected, Rejecter
-from deciban.scoring import fates
+from deciban.names import POSTED
+from deciban.scoring import fates, receipts
 from deciban.scoring.cases import Cases
 from deciban.scoring.fates import Fate
 from deciban.scoring.forwarder import Forwarder
+from deciban.scoring.known_fields import KnownFields
 from deciban.scoring.policy import LabelPolicy
 from deciban.scoring.publisher import Publisher
-from deciban.scoring.records import Score
+from deciban.scoring.records import Notice, Score
 from deciban.scoring.rescoring import rescore
 from deciban.scoring.results import Results
 from deciban.scoring.resume import Counted, Resume
 from deciban.scoring.runner import ModelRunner
+from deciban.scoring.state.entries import Case
 from deciban.scoring.state.partition import ENDINGS_AT_ONCE, Partition
 from deciban.scoring.state.watermark import Watermark
 from deciban.scoring.state.worker import State
-from deciban_connectors.contract import Record
+from deciban_connectors.contract import Headers, Record
+
+_ANSWERED = fates.SCORED, fates.REVISED  # a topic's record with these fates may be posted too
 
 
 class Rules:
@@ -29,6 +35,7 @@ class Rules:
     def __init__(
         self,
         config: Config,
+        model_id: str,
         source_name: Callable[[str], str],
         resume: Resume | None,
     ) -> None:
@@ -36,7 +43,8 @@ class Rules:
         self.reader = EventReader(config)
         self.rejecter = Rejecter(bool(config.fields.private), source_name)
         self.policy = LabelPolicy(config.labels)
-        self.publisher = Publisher(config)
+        self.publisher = Publisher(config, model_id)
+        self.known = KnownFields(config)
         self.resume = resume
 
 
@@ -49,10 +57,12 @@ class BatchScorer:
         self._resume = rules.resume
         self._give_way = state.lock.give_way
         self._histories = histories = state.histories if rules.config.fields.entities else None
-        self._partitions = state.partitions
+        self._state, self._partitions = state, state.partitions
+        self._takes_posts, self._moves_time = rules.config.input.http, True
         self._runner = runner = ModelRunner(state.learner, results, state.stored)
         self._cases = Cases(
             rules.reader,
+            rules.known,
             rules.rejecter,
             rules.policy,
             rules.publisher,
@@ -76,7 +86,12 @@ class BatchScorer:
             left -= 1
             results.events += 1
             partition, event, turn = self._partitions[record.partition], record.decoded, len(results.fates)
-            partition.touched, reject = True, None
+            if self._takes_posts and self._must_go_home(partition, record, event):
+                assert self._forwarder is not None
+                if (home := self._forwarder.bring_home(record, event)) is None:
+                    continue
+                partition = home
+            partition.touched, reject, results.answer = True, None, None
             if event.id is not None and _is_misplaced(event, partition.watermark):
                 results.misplaced.append(event.id)
             try:
@@ -87,6 +102,7 @@ class BatchScorer:
                 rejecter = self._rules.rejecter
                 what, reject = fates.REJECTED, rejecter.reject(record, event.fields, event.secrets, error)
                 results.reject(record.partition, rejecter.key(record), reject, event.headers)
+                results.answer = Notice("rejected", event.id or "", reject.cause, reject.message)
             else:
                 partition.count_record()
                 if partition.table.room.load() > 1.0:
@@ -104,9 +120,26 @@ class BatchScorer:
                 break
         return left
 
-    def claim_labels(self, is_overdue: Callable[[], bool]) -> None:
-        """Take those that other workers have forwarded, where their case is here."""
-        while self._forwarder is not None and not is_overdue() and self._forwarder.take_news(self._claim):
+    def check(self, partition: Partition, record: Record, is_new: bool) -> None:
+        """Raises Rejected for a posted record that `post` must not be given. It changes nothing."""
+        event, resume = record.decoded, self._resume
+        time = None if partition.watermark.is_wild(event.start) else record.time
+        if resume is not None and resume.passes_over(event, time) and event.label is None:
+            raise Rejected(
+                "closed_id", "the event is from before input.start, or the initial model has had it"
+            )
+        self._cases.check(partition, event.id, event, is_new)
+
+    def post(self, record: Record, moves_time: bool) -> None:
+        """Its answer is left in the results. Beside a backlog, its time must not end that backlog's cases."""
+        self._moves_time = moves_time
+        self.process([record])
+        self._moves_time = True
+
+    def claim_forwarded(self, is_overdue: Callable[[], bool]) -> None:
+        """Take the records that other workers have forwarded, where their case is here."""
+        forwarder = self._forwarder
+        while forwarder is not None and not is_overdue() and forwarder.take_news(self._claim, self._arrive):
             self._give_way()
 
     def catch_up(self, is_overdue: Callable[[], bool]) -> None:
@@ -146,18 +179,46 @@ class BatchScorer:
         """An event's score, with nothing changed. Its time is taken as the furthest partition would."""
         if event.error is not None:
             raise event.error
-        features = self._rules.reader.features(event, True) or {}
+        features = self._cases.features(event, True) or {}
+        self._rules.known.check(features, self._runner.learner, True)
+        holder = None if event.id is None else self._state.holder(event.id)
         if self._histories is not None:
             marks = [partition.watermark for partition in self._partitions.values()]
             now = max(marks, key=_now).corrected(event.start) if marks else event.start
-            features = self._histories.read(features, now).inputs
-        prediction = self._runner.predict(features)
-        return self._rules.publisher.new_score(event.id, event.written_time, prediction, event.copied)
+            case = holder and holder.entry(event.id or "")
+            features = self._histories.preview(features, now, case if isinstance(case, Case) else None)
+        prediction, recent = self._runner.predict(features), holder.recent if holder else self._state.recent
+        return self._rules.publisher.new_score(
+            event.id, event.written_time, prediction, event.copied, event.value, recent
+        )
+
+    def _must_go_home(self, partition: Partition, record: Record, event: Event) -> bool:
+        """A label alone finds its case by being forwarded."""
+        if self._forwarder is None or event.id is None or event.error is not None or record.input == POSTED:
+            return False
+        try:
+            return event.label is None or not self._cases.is_label(partition, event)
+        except Rejected:
+            return True
+
+    def _arrive(self, case_id: str, record: Record, headers: Headers | None) -> None:
+        """An event that another worker has read."""
+        self._rules.reader.read_all([record], Decoder(None, self._rules.config.fields).decode([record]))
+        record.decoded.id, record.decoded.headers = case_id, headers
+        if self._rules.config.fields.private:  # its reject could not be checked for their plain values
+            record.value = None
+        takes_posts, self._takes_posts = self._takes_posts, False
+        self.process([record])
+        self._takes_posts = takes_posts
+        self.results.events -= 1
 
     def _take(self, partition: Partition, record: Record, event: Event) -> str:
         if event.error is not None:
             raise event.error
         results, watermark, resume = self.results, partition.watermark, self._resume
+        if event.digest is not None and event.label is None and receipts.has_had(partition, event):
+            results.resent_events += 1
+            return fates.RESENT
         if resume is None:
             fate = self._join(partition, record, event, None)
         elif resume.passes_over(event, None if watermark.is_wild(event.start) else record.time):
@@ -168,7 +229,13 @@ class BatchScorer:
         else:
             resume.prepare(partition)
             fate = self._join(partition, record, event, resume.counted(event, watermark.now))
-        time = self._cases.witnessed(event, fate)
+        if (
+            event.digest is not None
+            and results.answer is not None
+            and (record.input == POSTED or fate in _ANSWERED)
+        ):
+            receipts.keep(partition, event, results.answer)
+        time = self._cases.witnessed(event, fate) if self._moves_time else NEVER
         before, claimed = watermark.now, event.time if time == NEVER else time
         wild = claimed != NEVER and watermark.is_wild(claimed)
         if wild:
@@ -193,7 +260,7 @@ class BatchScorer:
             and not partition.knows(case_id)
             and self._cases.is_label(partition, event)
         ):
-            partition = forwarder.holder(case_id) or partition
+            partition = self._state.holder(case_id) or partition
             partition.touched = True
         fate = self._cases.take(partition, record, event, counted)
         if fate in (fates.EARLY, fates.REPEATED_EARLY):

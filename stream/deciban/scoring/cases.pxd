@@ -2,6 +2,7 @@ cimport cython
 
 from deciban.events.event cimport Event, EventReader
 from deciban.model.prediction cimport Prediction
+from deciban.scoring.kept_scores cimport as_case
 from deciban.scoring.policy cimport LabelPolicy
 from deciban.scoring.publisher cimport Publisher
 from deciban.scoring.results cimport Results
@@ -18,9 +19,13 @@ cdef class Cases:
     cdef ModelRunner _runner
     cdef Results _results
     cdef LabelPolicy _policy
-    cdef object _rejecter, _histories, _forwarded, _own
+    cdef object _rejecter, _histories, _forwarded, _own, _known
 
     cdef str take(self, Partition partition, record, Event event, counted)
+    cdef void check(self, Partition partition, str case_id, Event event, bint is_new)
+    @cython.locals(features=dict, names=list)
+    cdef dict features(self, Event event, bint required)
+    cdef void _check_label(self, Partition partition, str case_id, entry, ending, Event event, label)
     cdef bint is_label(self, Partition partition, Event event)
     cdef bint _is_wanted_elsewhere(self, Partition partition, str case_id, label)
     cdef dict _own_features(self, Partition partition, Event event)
@@ -29,13 +34,11 @@ cdef class Cases:
     cdef void _score(self, Partition partition, bytes key, Event event, dict features, early, counted)
     cdef void _revise(self, Partition partition, str case_id, case, Event event, dict features, counted)
     cdef str _take_label(self, Partition partition, str case_id, case, Event event, label, counted)
-    cdef str _take_late_label(self, Partition partition, str case_id, ending, Event event, label)
+    cdef str _take_late_label(self, Partition partition, str case_id, case, ending, Event event, label)
     cdef double _own_time(self, Partition partition, Event event, double start, double standing)
     cdef bint _replaces(self, Partition partition, str case_id, case, label, double time)
     cdef bint _corrects(self, label, double time, standing, double standing_time)
     cdef void _label(self, Partition partition, str case_id, case, label, double time, list headers, counted)
     cdef str _take_new_label(self, Partition partition, record, str case_id, early, Event event, label, counted)
     cdef void _note_decision(self, Partition partition, case, score)
-    cdef void _count(self, Partition partition, score, dict features)
-
-cdef _as_case(score, Prediction prediction, dict features, double start, visit, list headers)
+    cdef void _count(self, Partition partition, score, dict features, value)

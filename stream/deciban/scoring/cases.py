@@ -23,11 +23,10 @@ from deciban.events.features import check_count
 from deciban.events.labels import VOID, Label
 from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.events.rejects import CAUSES, Rejected, Rejecter
-from deciban.histories import Visit
-from deciban.model.bounds import probability
-from deciban.model.prediction import Prediction
 from deciban.scoring import fates
-from deciban.scoring.policy import LabelPolicy, late_label
+from deciban.scoring.kept_scores import as_case, mark_revision, others_with
+from deciban.scoring.known_fields import KnownFields
+from deciban.scoring.policy import LabelPolicy, contradiction, late_label
 from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.records import Score
 from deciban.scoring.results import WATCH_EVERY, Results
@@ -35,7 +34,7 @@ from deciban.scoring.resume import Counted
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
 from deciban.scoring.state.closed import DROPPED, ENDINGS, EXPIRED_AS_NO, STOPPED, is_repeated
-from deciban.scoring.state.entries import Case, EarlyLabel, pack
+from deciban.scoring.state.entries import Case, EarlyLabel, Entry, pack
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.shapes import is_label_shape, note_label_shape
 from deciban.scoring.state.worker import State
@@ -44,6 +43,7 @@ from deciban_connectors.contract import Headers, Record
 
 _SAME_TIME = 1e-3  # seconds
 MOST_STOPPED_BLINDLY = 1000  # cases of a partition
+_SILENT = (DROPPED, EXPIRED_AS_NO, STOPPED)  # endings
 _LABELS_OF_CASES = (fates.JOINED, fates.CORRECTED, fates.REPEATED, fates.PASSED_OVER)
 
 
@@ -53,6 +53,7 @@ class Cases:
     def __init__(
         self,
         reader: EventReader,
+        known: KnownFields,
         rejecter: Rejecter,
         policy: LabelPolicy,
         publisher: Publisher,
@@ -65,7 +66,7 @@ class Cases:
         self.teacher = Teacher(policy, publisher, runner, histories, state.forwarded, results)
         self._forwarded, self._own = state.forwarded, state.partitions
         self._stops = stops  # whether a decision can stop an outcome
-        self._reader = reader
+        self._reader, self._known = reader, known
         self._rejecter = rejecter
         self._policy = policy
         self._publisher = publisher
@@ -77,7 +78,7 @@ class Cases:
         """Returns the record's fate. With `counted` it is replayed, and the histories have had it."""
         case_id, label = event.id, event.label
         if case_id is None:
-            features = self._reader.features(event, label is None) or {}
+            features = self.features(event, label is None) or {}
             self._score(partition, event.key, event, features, None, None)
             return fates.SCORED
         entry = partition.cases.get(case_id)
@@ -85,7 +86,7 @@ class Cases:
         if label is False and event.change is not None and self._policy.is_default(event.change, entry):
             label = event.label = None
         if label is None:
-            features = self._reader.features(event, True) or {}
+            features = self.features(event, True) or {}
             if ending is not None or (isinstance(entry, Case) and entry.label is not None):
                 self._results.resent_events += 1
                 return fates.RESENT
@@ -95,10 +96,35 @@ class Cases:
             self._score(partition, case_id.encode(), event, features, entry, counted)
             return fates.SCORED
         if ending is not None:
-            return self._take_late_label(partition, case_id, ending, event, label)
+            kept = partition.closed.case(case_id)
+            self._check_label(partition, case_id, kept, ending, event, label)
+            return self._take_late_label(partition, case_id, kept, ending, event, label)
+        self._check_label(partition, case_id, entry, None, event, label)
         if isinstance(entry, Case):
             return self._take_label(partition, case_id, entry, event, label, counted)
         return self._take_new_label(partition, record, case_id, entry, event, label, counted)
+
+    def check(self, partition: Partition, case_id: str, event: Event, is_new: bool) -> None:
+        """Raise what `take` would, or why a request cannot mean this event. It changes nothing."""
+        entry, ending = partition.entry(case_id), partition.closed.ending(case_id)
+        if event.label is not None:
+            self._check_label(partition, case_id, entry, ending, event, event.label)
+            if ending is None and not isinstance(entry, Case):
+                self._runner.predict(self._own_features(partition, event) or {})
+            return
+        if ending is not None and entry is None:
+            raise Rejected("closed_id", "this id's case has closed, and its score is no longer kept")
+        features = self.features(event, True) or {}
+        self._known.check(features, self._runner.learner, is_new and not isinstance(entry, Case))
+        if isinstance(entry, Case) and ending is None:
+            _check_size(entry.features | features)
+        self._runner.predict(features)
+
+    def features(self, event: Event, required: bool) -> dict[str, Any] | None:
+        """With numbers that came as text read as numbers."""
+        features = self._reader.features(event, required)
+        names = None if features is None else self._runner.learner.texts_for_numbers(features)
+        return features if features is None or names is None else self._known.with_numbers(features, names)
 
     def is_label(self, partition: Partition, event: Event) -> bool:
         """Whether a record with a label is that alone, and no event."""
@@ -132,9 +158,11 @@ class Cases:
             seen = self._histories.read(features, now)
             inputs, visit, update, known = seen.inputs, seen.visit, seen.update, seen.known
         prediction = self._runner.predict(inputs)
-        score = self._publisher.new_score(case_id, event.written_time, prediction, event.copied)
+        score = results.answer = self._publisher.new_score(
+            case_id, event.written_time, prediction, event.copied, event.value, partition.recent
+        )
         partition.count_event(now)
-        self._count(partition, score, features)
+        self._count(partition, score, features, event.value)
         if results.traces:
             results.scored = score, inputs
         if known is not None:  # it was delivered late, and must not be learned with what came after it
@@ -146,10 +174,10 @@ class Cases:
         if early is not None and case_id is not None:
             partition.cases.remove(case_id)
             results.ended_waits += 1
-        case = (
-            _as_case(score, prediction, inputs, time, visit, event.headers) if case_id is not None else None
-        )
+        case = None if case_id is None else as_case(score, prediction.inputs(), inputs, time, visit)
         if case is not None:
+            case.headers, case.value = event.headers, event.value
+            case.receipts = None if early is None else early.receipts
             case.weight = 1.0 if event.weight is None else event.weight
             case.labelled_at = NEVER if label is None or now != time else event.time
         if isinstance(label, bool):
@@ -161,6 +189,7 @@ class Cases:
         if label is not None and (case_id is None or not self._policy.opens_own_label(partition, time)):
             if isinstance(label, bool):
                 score.revised_probability = self._runner.learn_now(prediction, event, inputs)
+                self._runner.decided(score.decision, label, 1)
             else:
                 results.void_labels += 1
                 results.note_ending(fates.VOIDED, case_id)
@@ -212,17 +241,20 @@ class Cases:
         elif self._histories is not None:
             seen = self._histories.read(features, now, case)
             merged, visit, update = seen.inputs, seen.visit, seen.update
-        check_count(merged)
-        if len(pack(merged)) > MAX_RECORD_BYTES:
-            raise Rejected("too_large", f"the case's evidence would be over {MAX_RECORD_BYTES:,} bytes")
+        _check_size(merged)
         prediction = self._runner.predict(merged)
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
         written_time = case.written_time if event.written_time is None else event.written_time
-        score = self._publisher.new_score(case_id, written_time, prediction, _merged_copies(case, event))
+        value, copied = case.value if event.value is None else event.value, _merged_copies(case, event)
+        score = self._results.answer = self._publisher.new_score(
+            case_id, written_time, prediction, copied, value, partition.recent
+        )
         mark_revision(score, case)
         headers = event.headers or case.headers
-        revised = _as_case(score, prediction, merged, case.start, visit, headers)
+        revised = as_case(score, prediction.inputs(), merged, case.start, visit)
+        revised.headers, revised.value = headers, value
+        revised.others, revised.receipts = others_with(case, case), case.receipts
         revised.weight = case.weight if event.weight is None else event.weight
         settles = self._policy.settles(event.due, max(now, partition.watermark.now))
         revised.settles = case.settles if settles is None else settles
@@ -238,6 +270,39 @@ class Cases:
             self._results.scored = score, merged
         self._publisher.publish(self._results, partition.number, case_id.encode(), score, headers)
 
+    def _check_label(
+        self,
+        partition: Partition,
+        case_id: str,
+        entry: Entry | None,
+        ending: int | None,
+        event: Event,
+        label: Label,
+    ) -> None:
+        """Raises Rejected if it is too late, or may not correct. With an `ending`, it is a kept case."""
+        policy = self._policy
+        if ending is not None:
+            if _repeats_ending(entry, ending, label):
+                return
+            if not isinstance(entry, Case) or (
+                ending == DROPPED and not policy.is_in_time(entry, event.time)
+            ):
+                raise late_label() if ending in _SILENT or policy.corrections else contradiction()
+            if _ends_silence(entry, ending, label):
+                return
+        if entry is None or label == entry.label:
+            return
+        if entry.label is not None and not policy.corrections:
+            raise contradiction()
+        if (
+            ending is None
+            and isinstance(entry, Case)
+            and policy.is_late(partition, case_id, entry, label, event.time)
+        ):
+            time = self._own_time(partition, event, entry.start, entry.labelled_at)
+            if entry.label is None or policy.replaces(label, time, entry.label, entry.labelled_at):
+                raise late_label()
+
     def _take_label(
         self,
         partition: Partition,
@@ -251,8 +316,6 @@ class Cases:
         time = self._own_time(partition, event, case.start, case.labelled_at)
         if not self._replaces(partition, case_id, case, label, time):
             return fates.REPEATED
-        if self._policy.is_late(partition, case_id, case, label, event.time):
-            raise late_label()
         if not event.from_labels:
             note_label_shape(partition.label_shapes, event, case, self._reader)
         if event.weight is not None:
@@ -263,19 +326,16 @@ class Cases:
         return fate
 
     def _take_late_label(
-        self, partition: Partition, case_id: str, ending: int, event: Event, label: Label
+        self, partition: Partition, case_id: str, case: Case | None, ending: int, event: Event, label: Label
     ) -> str:
         """A label for an id that has closed."""
-        case, was_silent = partition.closed.case(case_id), ending in (DROPPED, EXPIRED_AS_NO, STOPPED)
-        if (case is None or ending == STOPPED) and is_repeated(label, ending):
+        if case is None or _repeats_ending(case, ending, label):
             self._results.repeated_labels += 1
             return fates.REPEATED
-        if case is None or (ending == DROPPED and not self._policy.is_in_time(case, event.time)):
-            raise late_label() if was_silent or self._policy.corrections else _contradiction()
         time = self._own_time(partition, event, case.start, case.labelled_at)
-        # Silence is no label, so the first yes corrects it whatever the policy.
-        is_first = was_silent and label is not False and case.labelled_at == NEVER
-        if not is_first and not self._replaces(partition, case_id, case, label, time):
+        if not _ends_silence(case, ending, label) and not self._replaces(
+            partition, case_id, case, label, time
+        ):
             return fates.REPEATED
         if event.weight is not None:
             case.weight = event.weight
@@ -303,8 +363,6 @@ class Cases:
 
     def _corrects(self, label: Label, time: float, standing: Label, standing_time: float) -> bool:
         """If it does not, it is counted as a repeat."""
-        if label != standing and not self._policy.corrections:
-            raise _contradiction()
         corrects = label != standing and self._policy.replaces(label, time, standing, standing_time)
         self._results.repeated_labels += not corrects
         return corrects
@@ -337,6 +395,7 @@ class Cases:
             self.teacher.correct(partition, case_id, case, previous, time)
         if label != VOID or previous is not None:
             score.revised_probability = self._runner.predict(case.features).probability
+            results.answer = results.answer or score
             self._publisher.publish(
                 results, partition.number, case_id.encode(), score, headers or case.headers
             )
@@ -397,7 +456,7 @@ class Cases:
     def _own_features(self, partition: Partition, event: Event) -> dict[str, Any] | None:
         if event.from_labels or (partition.label_shapes and is_label_shape(partition.label_shapes, event)):
             return None
-        return self._reader.features(event, False)
+        return self.features(event, False)
 
     def _note_decision(self, partition: Partition, case: Case, score: Score) -> None:
         # An empty model that stops every event would never learn otherwise.
@@ -405,8 +464,12 @@ class Cases:
         if self._stops and (score.decision or score.let_through) and not is_stuck:
             self._publisher.decisions.note(case, score)
 
-    def _count(self, partition: Partition, score: Score, features: dict[str, Any]) -> None:
+    def _count(
+        self, partition: Partition, score: Score, features: dict[str, Any], value: float | None
+    ) -> None:
         results = self._results
+        if partition.recent.size:
+            partition.recent.add(self._publisher.decisions.risk(score.probability, value), score.id)
         results.scores += 1
         if isinstance(score.decision, str):
             results.decisions[score.decision] += 1
@@ -414,29 +477,19 @@ class Cases:
             results.watched.append((features, score.probability))
 
 
-def mark_revision(score: Score, case: Case) -> None:
-    """Make a score the one that follows the last that was published for a case."""
-    revision, log_odds = case.rescored or (case.revision, case.log_odds)
-    score.kind, score.revision, score.previous_probability = "revision", revision + 1, probability(log_odds)
+def _repeats_ending(kept: Entry | None, ending: int, label: Label) -> bool:
+    return (kept is None or ending == STOPPED) and is_repeated(label, ending)
 
 
-def _as_case(
-    score: Score,
-    prediction: Prediction,
-    features: dict[str, Any],
-    start: float,
-    visit: Visit | None,
-    headers: Headers | None,
-) -> Case:
-    time = float(score.time) if isinstance(score.time, int) and score.time.bit_length() > 63 else score.time
-    reasons = [(reason.feature, reason.value, reason.log_odds) for reason in score.reasons]
-    case = Case(
-        start, features, prediction.inputs(), time, score.log_odds, score.prior, score.revision, reasons
-    )
-    case.model_version, case.visit, case.headers = score.model_version, visit, headers
-    if score.copied is not None:
-        case.copied = msgspec.json.encode(score.copied)
-    return case
+def _ends_silence(kept: Case, ending: int, label: Label) -> bool:
+    """Silence is no label, so the first yes corrects it whatever the policy."""
+    return ending in _SILENT and label is not False and kept.labelled_at == NEVER
+
+
+def _check_size(evidence: dict[str, Any]) -> None:
+    check_count(evidence)
+    if len(pack(evidence)) > MAX_RECORD_BYTES:
+        raise Rejected("too_large", f"the case's evidence would be over {MAX_RECORD_BYTES:,} bytes")
 
 
 def _as_published(label: Label) -> bool | None:
@@ -448,10 +501,3 @@ def _merged_copies(case: Case, event: Event) -> dict[str, Any] | None:
         return None
     earlier = copied_fields(case) or {}
     return {name: earlier.get(name) if value is None else value for name, value in event.copied.items()}
-
-
-def _contradiction() -> Rejected:
-    return Rejected(
-        "contradicting_label",
-        CAUSES["contradicting_label"] + ", which stands, since labels.corrections is false",
-    )

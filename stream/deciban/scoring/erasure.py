@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from deciban.events.rejects import Reject
 from deciban.scoring.forwarding import ForwardedLabels
@@ -50,8 +51,12 @@ def erase_from_cases(store: CasesStore, eraser: Eraser, *, rewrite_all: bool = F
             entry.reject = msgspec.json.encode(eraser.reject(msgspec.json.decode(entry.reject, type=Reject)))
         if not isinstance(entry, EarlyLabel) and entry.visit is not None:
             keys = {name: key for name, key in entry.visit.keys.items() if eraser.keeps_entity(name, key)}
-            entry.visit = msgspec.structs.replace(entry.visit, keys=keys)
+            entry.visit = structs.replace(entry.visit, keys=keys)
         if has_changed := pack(entry) != before:
+            if not isinstance(
+                entry, Unsampled
+            ):  # with the rest of a record, its digest would confirm a guess
+                entry.receipts = None
             changed[partition.closed.ending(case_id) is None] += 1
         return has_changed or (rewrite_all and isinstance(entry, Case))
 
@@ -65,13 +70,24 @@ def erase_from_forwarded(forwarded: ForwardedLabels, eraser: Eraser) -> None:
         labels = forwarded.of(case_id)
         for label in labels:
             label.reject, label.headers = eraser.reject(label.reject), eraser.headers(label.headers)
+            if label.event is not None:
+                label.event = msgspec.json.encode(eraser.copied(msgspec.json.decode(label.event)))
         if labels != forwarded.of(case_id):
             forwarded.put(case_id, labels)
             forwarded.rows.relieve()
 
 
 def _erase_from_case(case: Case, eraser: Eraser) -> None:
+    for other in case.others or ():
+        then = structs.replace(case, features=case.features | other.features, others=None)
+        then.reasons, then.copied = other.reasons, other.copied
+        _erase_from_case(then, eraser)
+        own = {eraser.name(name) for name in other.features}
+        other.features = {name: value for name, value in then.features.items() if name in own}
+        other.reasons, other.copied = then.reasons, then.copied
     before, left = case.features, eraser.features(case)
+    if case.value is not None and case.value in [value for name, value in before.items() if name not in left]:
+        case.value = None
     case.features = {new: value for name, value in left.items() if (new := eraser.name(name)) is not None}
     reasons, case.reasons = case.reasons, []
     for feature, value, log_odds in reasons:

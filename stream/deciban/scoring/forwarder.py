@@ -1,17 +1,18 @@
-"""A batch's part in forwarding: passing on labels that have no case here, and claiming those that do."""
+"""A batch's part in forwarding: passing on records whose case is not here, and claiming those whose is."""
 
 from collections.abc import Callable
 
+import msgspec
 from msgspec import structs
 
-from deciban.events.event import Event, label_event
-from deciban.events.rejects import CAUSES, Rejected, Rejecter
-from deciban.scoring.forwarding import Forwarded
+from deciban.events.event import NEVER, Event, label_event
+from deciban.events.rejects import CAUSES, Reject, Rejected, Rejecter
+from deciban.scoring.forwarding import Forwarded, home_of
 from deciban.scoring.results import Results
 from deciban.scoring.state.entries import EarlyLabel
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.worker import State
-from deciban_connectors.contract import Record
+from deciban_connectors.contract import Headers, Record
 
 Take = Callable[[Partition, Record, Event], None]  # brings a label to its case, or raises Rejected
 
@@ -19,16 +20,27 @@ Take = Callable[[Partition, Record, Event], None]  # brings a label to its case,
 class Forwarder:
     def __init__(self, state: State, rejecter: Rejecter, results: Results) -> None:
         self._partitions, self._labels = state.partitions, state.forwarded
-        self._rejecter, self._results = rejecter, results
+        self._state, self._rejecter, self._results = state, rejecter, results
 
-    def holder(self, case_id: str) -> Partition | None:
-        """The partition of this worker that has had the event."""
-        return next((each for each in self._partitions.values() if each.knows(case_id)), None)
+    def bring_home(self, record: Record, event: Event) -> Partition | None:
+        """The partition that takes an event which could be posted too. None: it has gone to another worker.
+
+        Producers place an id by hashes of their own, or by another key, so its partition says nothing.
+        """
+        assert event.id is not None
+        home = home_of(event.id, self._state.partition_count)
+        if (partition := self._state.holder(event.id) or self._partitions.get(home)) is None:
+            place = Reject("", "", record.input, record.partition, record.offset)
+            arrival = NEVER if record.arrival is None else record.arrival
+            fields = msgspec.json.encode(event.fields, enc_hook=str)
+            self._labels.forward(event.id, Forwarded(home, place, None, arrival, None, event.headers, fields))
+            self._results.forwarded_events += 1
+        return partition
 
     def forward(self, partition: Partition, record: Record, event: Event) -> None:
         """A label that waits on this partition, unless it says nothing new."""
         assert event.id is not None
-        early, before = partition.cases.get(event.id), self._labels.of(event.id)
+        early, before = partition.cases.get(event.id), self._labels.labels_of(event.id)
         own = [(each.label, each.time) for each in before if each.origin == partition.number]
         if isinstance(early, EarlyLabel) and event.label is not None:
             if own and own[-1][0] == event.label and own[-1][1] >= event.time:
@@ -50,7 +62,7 @@ class Forwarder:
             return
         partition.touched = True
         for label in labels:
-            if is_new and label.origin == partition.number:
+            if label.label is None or (is_new and label.origin == partition.number):
                 continue
             event = label_event(case_id, label.label, label.time, label.weight, label.headers)
             try:
@@ -60,18 +72,25 @@ class Forwarder:
                 self._results.reject(partition.number, case_id.encode(), reject, label.headers)
         self._end_waits(case_id)
 
-    def take_news(self, take: Take) -> bool:
-        """Act on one id whose labels came or went on another worker. False if there is none."""
+    def take_news(self, take: Take, arrive: Callable[[str, Record, Headers | None], None]) -> bool:
+        """Act on one id whose records came or went on another worker. False if there is none."""
         if (case_id := self._labels.next_news()) is None:
             return False
-        if (holder := self.holder(case_id)) is not None:
-            self.claim(holder, case_id, take, is_new=False)
+        while True:  # in the order in which they came
+            if (holder := self._state.holder(case_id)) is not None:
+                self.claim(holder, case_id, take, is_new=False)
+            if (moved := self._labels.take_event(case_id, self._partitions)) is None:
+                break
+            place, arrival = moved.reject, None if moved.time == NEVER else moved.time
+            record = Record(moved.event, place.offset, moved.origin, None, arrival, place.source)
+            record.source = place.partition
+            arrive(case_id, record, moved.headers)
         self._end_waits(case_id)
         return True
 
     def _end_waits(self, case_id: str) -> None:
         """Those of labels that have been claimed."""
-        origins = {label.origin for label in self._labels.of(case_id)}
+        origins = {label.origin for label in self._labels.labels_of(case_id)}
         for number, partition in self._partitions.items():
             if number in origins or partition.knows(case_id):
                 continue

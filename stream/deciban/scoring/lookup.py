@@ -14,25 +14,21 @@ _LABELS: dict[int | None, bool] = {YES: True, NO: False, EXPIRED_AS_NO: False}
 
 def look_up(case_id: str, state: State, publisher: Publisher) -> dict[str, Any] | None:
     """Past `labels.keep`, a closed case is known by its label alone, while its id is remembered."""
-    for partition in state.partitions.values():
-        entry, ending = partition.cases.get(case_id), partition.closed.ending(case_id)
+    for partition in filter(None, [state.holder(case_id), *state.partitions.values()]):
+        entry, ending = partition.entry(case_id), partition.closed.ending(case_id)
         if entry is None and ending is None:
             continue
-        label = _LABELS.get(ending) if entry is None else entry.label
-        status = "closed" if entry is None else "open" if label is None else "labelled"
-        story = {"id": case_id, "status": "early_label" if isinstance(entry, EarlyLabel) else status}
-        entry = entry or partition.closed.case(case_id)
-        facts: dict[str, Any] = {
-            "inputs": None,
-            "scores": [],
-            "decision": None,
+        label = _LABELS.get(ending) if ending is not None or entry is None else entry.label
+        status = "closed" if ending is not None else "open" if label is None else "labelled"
+        scores = publisher.scores(case_id, entry) if isinstance(entry, Case) else []
+        story = {
+            "id": case_id,
+            "status": "early_label" if isinstance(entry, EarlyLabel) else status,
+            "inputs": entry.features if isinstance(entry, Case) else None,
+            "scores": scores,
+            "decision": (scores[-1].decision or None) if scores else None,
             "label": label if isinstance(label, bool) else None,
         }
-        if isinstance(entry, Case):
-            score = publisher.last_score(
-                "revision" if entry.revision else "score", case_id, entry, entry.model_version
-            )
-            facts |= {"inputs": entry.features, "scores": [score], "decision": score.decision or None}
-        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(story | facts))
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(story))
         return plain
     return None

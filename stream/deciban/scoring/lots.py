@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-TURN, DELAY, LET_THROUGH = 1, 2, 3  # the draws for one id are independent of each other
+TURN, DELAY, LET_THROUGH, TIE = 1, 2, 3, 4  # the draws for one id are independent of each other
 
 
 def lot(case_id: str, purpose: int) -> float:

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from hashlib import blake2b
 
+import msgspec
 from msgspec import Struct, structs
 
 from deciban import model_file
@@ -26,6 +28,7 @@ class _Stored(Struct):
     lent: MadeWith = MadeWith()  # the keys that came from a model file, since the config was silent
     features: str | tuple[str, ...] | None = None  # fields.features, by which the histories name entities
     keys: Keys | None = None  # of the config, for an export; not before format 3
+    lineage: bytes = b""
 
 
 class _StoredV1(Struct, array_like=True):
@@ -57,6 +60,7 @@ class ModelStore:
         self.made_with = MadeWith.of(config)
         self.scoring_keys: Keys | None = scoring_keys(config)
         self._lent = MadeWith()
+        self._name(b"")
         self._lock = lock
         self._check_fit = check_fit
         self._configure = configure
@@ -73,6 +77,11 @@ class ModelStore:
     def start(self, model: ModelFile) -> None:
         self._lent, self._is_first = MadeWith(), False
         self.replace(model)
+        self._name(model.lineage)
+
+    def branch(self, cause: bytes) -> None:
+        """The learner has changed by other than a lesson, so its versions may have been used before."""
+        self._name(blake2b(self.lineage + cause, digest_size=16).digest())
 
     def replace(self, model: ModelFile) -> None:
         """Take a model file's learner, and its `fields` where the config is silent."""
@@ -106,6 +115,7 @@ class ModelStore:
                 self._lent = stored.lent
                 self._set_config(_as_stored(self._given, stored))
             self._take(learner)
+            self._name(stored.lineage)
 
     def apply(self, change: bytes) -> None:
         unsealed = lessons.FORMAT.unseal(change)
@@ -121,11 +131,8 @@ class ModelStore:
 
     def snapshot(self) -> Iterable[bytes]:
         learner = snapshot.dump(self.learner)
-        return [
-            FORMAT.seal(
-                _Stored(learner, self.made_with, self._lent, self.config.fields.features, self.scoring_keys)
-            )
-        ]
+        features, keys = self.config.fields.features, self.scoring_keys
+        return [FORMAT.seal(_Stored(learner, self.made_with, self._lent, features, keys, self.lineage))]
 
     def keys(self, change: bytes) -> Iterable[bytes]:
         return ()
@@ -158,6 +165,11 @@ class ModelStore:
         if config != self.config:
             self.config = config
             self._configure(config)
+            self._name(self.lineage)
+
+    def _name(self, lineage: bytes) -> None:
+        keys = msgspec.json.encode(scoring_keys(self.config), order="sorted")
+        self.lineage, self.id = lineage, blake2b(lineage + keys, digest_size=6).hexdigest()
 
     def _note_unused_file(self) -> None:
         if self._is_first and (path := self.config.state.initial_model):

@@ -72,5 +72,12 @@ class LabelPolicy:
         )
 
 
+def contradiction() -> Rejected:
+    return Rejected(
+        "contradicting_label",
+        CAUSES["contradicting_label"] + ", which stands, since labels.corrections is false",
+    )
+
+
 def late_label() -> Rejected:
     return Rejected("late_label", CAUSES["late_label"] + ": labels.window or labels.keep may be too short")

@@ -1,5 +1,6 @@
 """Scores as the `output` section of the config wants them."""
 
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -16,16 +17,19 @@ from deciban.model.reasons import Reason
 from deciban.scoring.decisions import Decisions
 from deciban.scoring.records import Score, WordedReason
 from deciban.scoring.results import Results
-from deciban.scoring.state.entries import ENTRY, Case
+from deciban.scoring.state.entries import ENTRY, Case, OtherScore
+from deciban.scoring.state.recent import RecentRisks
 from deciban_connectors.contract import Headers
 
 _NO_REASONS: list[Any] = []
+_revision = attrgetter("revision")
 _encode_into = msgspec.json.Encoder().encode_into
 _decode_copied = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class Publisher:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, model_id: str) -> None:
+        self.model_id = model_id
         self._buffer = bytearray()  # a new one would be grown several times for each score
         output, fields = config.output, config.fields
         self._reasons = output.reasons
@@ -37,7 +41,13 @@ class Publisher:
         self._name = output.name
 
     def new_score(
-        self, case_id: str | None, time: Any, prediction: Prediction, copied: dict[str, Any] | None
+        self,
+        case_id: str | None,
+        time: Any,
+        prediction: Prediction,
+        copied: dict[str, Any] | None,
+        value: float | None,
+        recent: RecentRisks | None,
     ) -> Score:
         reasons = prediction.reasons(self._reasons) if self._reasons else _NO_REASONS
         log_odds = prediction.log_odds
@@ -50,20 +60,25 @@ class Publisher:
             prediction.prior,
             0,
             prediction.version,
+            self.model_id,
             reasons,
         )
+        if self._decides:
+            score.decision, score.let_through = self.decisions.of(score.probability, value, case_id, recent)
         self._complete(score, prediction.features, copied)
         return score
 
     def last_score(self, kind: str, case_id: str, case: Case, model_version: int) -> Score:
-        """The score that a case is judged by."""
-        reasons = [Reason(name, value, log_odds) for name, value, log_odds in case.reasons]
-        said, time = bounds.probability(case.log_odds), case.written_time
-        score = Score(
-            kind, case_id, time, said, case.log_odds, case.prior, case.revision, model_version, reasons
-        )
-        self._complete(score, case.features, copied_fields(case))
+        """The score that a case is judged by, for a record of today's model."""
+        score = self._as_published(case_id, case, case.features)
+        score.kind, score.model_version, score.model_id = kind, model_version, self.model_id
+        score.previous_probability = None
         return score
+
+    def scores(self, case_id: str, case: Case) -> list[Score]:
+        """Those that a case has kept, as they were published."""
+        scores = [self._as_published(case_id, it, case.features | it.features) for it in case.others or ()]
+        return sorted([*scores, self._as_published(case_id, case, case.features)], key=_revision)
 
     def publish(
         self, results: Results, partition: int, key: bytes | None, score: Score, headers: Headers | None
@@ -72,6 +87,27 @@ class Publisher:
             results.records.append(score)
             if results.publishes:  # now, while the score is in the processor's cache
                 results.outputs.append((partition, key, self._as_json(score), headers))
+
+    def _as_published(self, case_id: str, kept: Case | OtherScore, features: dict[str, Any]) -> Score:
+        score = Score(
+            "revision" if kept.revision else "score",
+            case_id,
+            kept.written_time,
+            bounds.probability(kept.log_odds),
+            kept.log_odds,
+            kept.prior,
+            kept.revision,
+            kept.model_version,
+            kept.model_id,
+            [Reason(name, value, log_odds) for name, value, log_odds in kept.reasons],
+            kept.previous_probability,
+        )
+        if kept.model_id is None and self._decides:
+            score.decision, score.let_through = self.decisions.of(score.probability, None, case_id, None)
+        elif self._decides or kept.decision is not None:
+            score.decision, score.let_through = kept.decision, kept.let_through
+        self._complete(score, features, copied_fields(kept))
+        return score
 
     def _as_json(self, score: Score) -> bytes:
         """Without its weakest reasons, if Kafka would refuse it for its size."""
@@ -82,8 +118,6 @@ class Publisher:
         return bytes(self._buffer)
 
     def _complete(self, score: Score, inputs: dict[str, Any], copied: dict[str, Any] | None) -> None:
-        if self._decides:
-            score.decision, score.let_through = self.decisions.of(score.probability, score.id)
         if self._worded and score.reasons:
             parse = self._derivations.among(inputs)
             score.reasons = [_in_words(reason, parse) for reason in score.reasons]
@@ -93,7 +127,7 @@ class Publisher:
             score.name = self._name
 
 
-def copied_fields(case: Case) -> dict[str, Any] | None:
+def copied_fields(case: Case | OtherScore) -> dict[str, Any] | None:
     if case.copied is None:
         return None
     try:

@@ -1,4 +1,4 @@
-"""The records that are published."""
+"""The records that are published or answered."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ class Score(Struct, omit_defaults=True, gc=False):
     prior: float
     revision: int
     model_version: int
+    model_id: str | None  # None: an earlier release scored it
     reasons: list[Any]
     previous_probability: float | None = None
     label: bool | UnsetType | None = UNSET  # None: void
@@ -23,6 +24,18 @@ class Score(Struct, omit_defaults=True, gc=False):
     let_through: str | None = None  # the decision that it was spared
     copied: dict[str, Any] | None = None
     name: str | None = None
+    passed_over: bool = (
+        False  # only in an answer: the record changed nothing, and this is how its case stands
+    )
+
+
+class Notice(Struct, omit_defaults=True, gc=False):
+    """The answer to a posted record that has no score."""
+
+    kind: str  # waiting, void, passed_over or rejected
+    id: str
+    cause: str | None = None
+    error: str | None = None
 
 
 class WordedReason(Struct, frozen=True, gc=False):

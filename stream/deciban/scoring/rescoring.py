@@ -1,11 +1,12 @@
 """Revising the past: open cases that share an entity with a new yes are scored again."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from deciban.config.rules import MAX_ENTITY_FIELDS
 from deciban.model.bounds import probability
-from deciban.scoring.cases import mark_revision
+from deciban.scoring.kept_scores import as_case, mark_revision, others_with
 from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.results import Results
 from deciban.scoring.runner import ModelRunner
@@ -33,11 +34,16 @@ def rescore(
     for partition in partitions:
         for case_id in _sharing(partition, entities, len(partitions)):
             case = partition.cases.case(case_id)
-            prediction = runner.predict(histories.refreshed(case))
+            prediction = runner.predict(inputs := histories.refreshed(case))
             before = (case.rescored or (0, case.log_odds))[1]
-            if _matters(before, prediction.log_odds, case_id, publisher):
-                score = publisher.new_score(case_id, case.written_time, prediction, copied_fields(case))
+            decide = partial(
+                publisher.decisions.of, value=case.value, case_id=case_id, recent=partition.recent
+            )
+            if _matters(before, prediction.log_odds, decide):
+                time, copied = case.written_time, copied_fields(case)
+                score = publisher.new_score(case_id, time, prediction, copied, case.value, partition.recent)
                 mark_revision(score, case)
+                case.others = others_with(case, as_case(score, b"", inputs, case.start, None))
                 case.rescored = score.revision, score.log_odds
                 if stops:
                     publisher.decisions.note(case, score)
@@ -55,7 +61,7 @@ def _sharing(partition: Partition, entities: Iterable[int], partition_count: int
     return sorted(ids, key=partition.cases.timer)
 
 
-def _matters(before: float, after: float, case_id: str, publisher: Publisher) -> bool:
+def _matters(before: float, after: float, decide: Callable[[float], object]) -> bool:
     was, now = probability(before), probability(after)
     large = abs(after - before) >= math.log(LEAST_ODDS_RATIO) and abs(now - was) >= LEAST_DIFFERENCE
-    return large or publisher.decisions.of(was, case_id) != publisher.decisions.of(now, case_id)
+    return large or decide(was) != decide(now)

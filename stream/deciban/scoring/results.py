@@ -6,7 +6,7 @@ from typing import Any
 from deciban.events.labels import Label
 from deciban.events.rejects import Reject
 from deciban.scoring.fates import LEARNED, Fate
-from deciban.scoring.records import Score
+from deciban.scoring.records import Notice, Score
 from deciban_connectors.contract import Headers, Output
 
 LATEST_SCORES = 8
@@ -21,10 +21,11 @@ COUNTERS = {
     "joined_labels": "labels that found their event's case",
     "early_labels": "labels that came before their event, and waited",
     "forwarded_labels": "labels that had no case on this worker, and were offered to every partition",
+    "forwarded_events": "events of a topic that went to the worker which takes their id's posts",
     "repeated_labels": "labels for an id that already had that label or a later one, not learned",
     "void_labels": "cases closed by a label in labels.void, with nothing learned",
     "corrections": "labels that replaced an earlier one",
-    "resent_events": "events for a closed id, not scored again",
+    "resent_events": "events for a closed id, or retries of a post, not scored again",
     "passed_over": "records from before input.start, or that the initial model had seen",
     "expired": "cases that had no label within the window",
     "stopped": "cases that taught nothing, since their decision stopped the outcome",
@@ -46,11 +47,13 @@ class Results:
         self.publishes, self.traces = publishes, traces
         self.fates: list[Fate] = []
         self.scored: tuple[Score, dict[str, Any]] | None = None  # the record in hand: its score and inputs
+        self.answer: Score | Notice | None = None  # the first that the record in hand published for its case
         self.outputs: list[Output] = []
         self.records: deque[Score] = deque(maxlen=LATEST_SCORES)
         self.rejected: list[tuple[int, bytes | None, Reject, Headers | None]] = []
         self.causes: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()  # of first scores
+        self.decided: Counter[tuple[str, bool]] = Counter()  # judged scores, by decision and label
         self.watched: list[tuple[dict[str, Any], float]] = []  # a sample of features and probabilities
         self.lessons = bytearray()  # packed end to end, and only if state is stored
         self.lesson_count = 0
@@ -70,9 +73,8 @@ class Results:
         self.jumps: list[tuple[int, float, float]] = []  # partition, from, to
 
         self.events = self.scores = self.revisions = self.rescores = self.resent_events = 0
-        self.labels = self.joined_labels = self.early_labels = self.forwarded_labels = (
-            self.repeated_labels
-        ) = 0
+        self.labels = self.joined_labels = self.early_labels = self.repeated_labels = 0
+        self.forwarded_labels = self.forwarded_events = 0
         self.void_labels = self.corrections = self.expired = self.stopped = 0
         self.passed_over = self.wild_times = self.time_jumps = 0
         self.unsampled_events = self.unsampled_labels = self.unsampled_yeses = self.evicted_cases = 0

@@ -18,12 +18,13 @@ from deciban.events.encode import as_json
 from deciban.events.rejects import Rejected
 from deciban.model.learner import Learner
 from deciban.model_file import ModelFile
-from deciban.names import EVENTS, LABELS
+from deciban.names import EVENTS, LABELS, POSTED
 from deciban.saving import write_whole
 from deciban.scoring import fit
 from deciban.scoring.batch import BatchScorer, Rules
 from deciban.scoring.concealment import conceal
 from deciban.scoring.lookup import look_up
+from deciban.scoring.posts import Posts
 from deciban.scoring.records import Score
 from deciban.scoring.results import Results
 from deciban.scoring.resume import Resume, replay_point
@@ -95,7 +96,9 @@ class Scorer:
     @classmethod
     def load(cls, path: str | os.PathLike[str], config: ConfigSource = None) -> Self:
         """Open any model file. The keys of `config` replace the file's, which lack `fields.private_key`."""
-        return cls._of(model_file.read(path), config, str(path))
+        scorer = cls._of(model_file.read(path), config, str(path))
+        scorer.state.model.branch(os.urandom(16))  # the file may be opened again, and learn otherwise
+        return scorer
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._revive, (self._dump(),)
@@ -139,9 +142,12 @@ class Scorer:
             yield BatchScorer(self._rules, self.state, results, stops)
             self.state.relieve()
 
+    def posts(self, scoring: BatchScorer) -> Posts:
+        return Posts(scoring, self._rules, self.state)
+
     def peek(self, value: bytes) -> Score:
         """The score of an event in JSON, with nothing changed. Raises Rejected."""
-        self.read(records := [Record(value, 0)])
+        self.read(records := [Record(value, 0, input=POSTED)])
         with self.batch(Results()) as scoring:
             return scoring.preview(records[0].decoded)
 
@@ -153,14 +159,15 @@ class Scorer:
 
     @property
     def _rules(self) -> Rules:
-        if self._made_rules.config is not self.state.config:
-            self._made_rules = Rules(self.state.config, self._source_name, self._made_rules.resume)
+        rules, model = self._made_rules, self.state.model
+        if rules.config is not model.config or rules.publisher.model_id != model.id:
+            self._made_rules = Rules(model.config, model.id, self._source_name, rules.resume)
         return self._made_rules
 
     def _own(self, state: State, source_name: Callable[[str], str], resume: Resume | None) -> None:
         self.state = state
         self._source_name = source_name
-        self._made_rules = Rules(state.config, source_name, resume)
+        self._made_rules = Rules(state.config, state.model.id, source_name, resume)
 
     def _start(self, config: Config, model: ModelFile) -> None:
         state = State(config)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from deciban.config.schema import Config
 from deciban.envelope import Format
+from deciban.events.derived import sources
 from deciban.events.event import NEVER
+from deciban.events.features import derivations_of
 from deciban.events.labels import Label
 from deciban.histories import Histories, Seen, Update, Visit
 from deciban.histories.histories import new_rows
@@ -52,6 +54,7 @@ class SharedHistories:
     def start(self, parts: Iterable[bytes]) -> None:
         """Begin with the histories of a model file, or with none."""
         histories = Histories.for_fields(self.config.fields, self.config.model.max_entities, self.rows)
+        self._derivations = derivations_of(self.config.fields)
         with self._lock:
             histories.load(parts)
             self.histories = histories
@@ -68,6 +71,29 @@ class SharedHistories:
         if case is None:
             return self.histories.read(features, known)
         return self.histories.read(features, known, case.features, case.visit)
+
+    def preview(self, features: dict[str, Any], time: float, case: Case | None) -> dict[str, Any]:
+        """An event's inputs. If it has a `case`, it is counted already, so takes what that was told then."""
+        if case is None or case.visit is None:
+            return self.read(features, time).inputs
+        parse, is_derived = self._derivations.configured, self._derivations.is_of_history
+        earlier = {
+            name: value
+            for name, value in case.features.items()
+            if name in features or (is_derived(name) and all(it in features for it in sources(name, parse)))
+        }
+        keys = {name: key for name, key in case.visit.keys.items() if name in features}
+        visit = structs.replace(case.visit, keys=keys)
+        seen = self.histories.read(features, visit.time, earlier, visit)
+        if case.label is None or seen.visit is None:
+            return seen.inputs
+        same = {name for name, key in seen.visit.keys.items() if keys.get(name) == key}
+
+        def has_own_label(name: str) -> bool:
+            return (derived := parse(name)) is not None and "yes" in derived.what and derived.field in same
+
+        inputs = {name: value for name, value in seen.inputs.items() if not has_own_label(name)}
+        return inputs | {name: value for name, value in earlier.items() if has_own_label(name)}
 
     def refreshed(self, case: Case) -> dict[str, Any]:
         assert case.visit is not None

@@ -88,6 +88,7 @@ class Teacher:
         self._measure(partition, case_id, case, previous, time)
         if case.judged:
             self._runner.misjudged(case_id, case, previous is True)
+            self._runner.decided(_tested_decision(case), previous is True, -1)
         self._settle(partition, case_id, case, previous is None and not case.presumed)
         if previous is None and case.judged and partition.closed.ending(case_id) == DROPPED:
             self._results.note_learned(case_id)
@@ -246,6 +247,7 @@ class Teacher:
         case.judged = isinstance(case.label, bool) and not (case.stopped and partition.stops.are_acted_on())
         if case.judged:
             self._runner.judge(case_id, case.log_odds, case.model_version, case.label is True, weight)
+            self._runner.decided(_tested_decision(case), case.label is True, 1)
 
     def _expire(self, partition: Partition, case_id: str, case: Case) -> int:
         self._results.expired += 1
@@ -272,6 +274,11 @@ class Teacher:
                 results.missed.append(case_id)
                 if label.start > partition.watermark.now:  # its event may be yet to come
                     results.misplaced.append(case_id)
+
+
+def _tested_decision(case: Case) -> str | None:
+    """Of a decision that stops the outcome, only the cases that it let through can tell."""
+    return case.decision if case.stands_for == 1.0 else case.let_through or case.decision
 
 
 def _weight(partition: Partition, case: Case) -> float:

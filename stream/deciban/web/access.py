@@ -1,4 +1,4 @@
-"""Who may see the model."""
+"""Who may see the model, and who may write to it."""
 
 import base64
 import hashlib
@@ -15,19 +15,44 @@ from deciban.web.refusal import Refusal
 _OPEN_PATHS = ("/healthz", "/readyz")
 
 
-def check_access(settings: Http, request: web.Request) -> None:
-    if request.path in _OPEN_PATHS:
+def check_reading(settings: Http, request: web.Request) -> None:
+    if request.path in _OPEN_PATHS or _presents(request, settings.write_token):
         return
     if settings.token is not None:
-        if not hmac.compare_digest(_digest(_presented_token(request)), _digest(settings.token.encode())):
+        if not _presents(request, settings.token):
             raise Refusal(
                 401,
                 "send http.token as `Authorization: Bearer TOKEN`, or in a browser as the password",
                 {"WWW-Authenticate": 'Basic realm="deciban: any user name, and http.token as the password"'},
             )
-    elif not settings.allow_unauthenticated and not _is_loopback_header(request.host):
-        # Any web site can point its name at 127.0.0.1, and so read this server through a visitor's browser.
-        raise Refusal(403, "the Host header is not a loopback name: set http.token to serve other names")
+    elif not settings.allow_unauthenticated:
+        _check_host(request, "http.token")
+
+
+def check_writing(settings: Http, request: web.Request) -> None:
+    # A browser lets any page post anywhere, with any password that it remembers, but says which page it was.
+    if request.headers.get("Origin", f"//{request.host}").partition("//")[2] != request.host:
+        raise Refusal(403, "a web page of another origin may not post here")
+    if settings.write_token is None:
+        _check_host(request, "http.write_token")
+    elif _presents(request, settings.token):
+        raise Refusal(403, "http.token only reads: send http.write_token")
+    elif not _presents(request, settings.write_token):
+        raise Refusal(
+            401, "send http.write_token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}
+        )
+
+
+def _check_host(request: web.Request, key: str) -> None:
+    """Any web site can point its name at 127.0.0.1, and so reach this server through a visitor's browser."""
+    if not _is_loopback_header(request.host):
+        raise Refusal(403, f"the Host header is not a loopback name: set {key} to serve other names")
+
+
+def _presents(request: web.Request, token: str | None) -> bool:
+    return token is not None and hmac.compare_digest(
+        _digest(_presented_token(request)), _digest(token.encode())
+    )
 
 
 def _presented_token(request: web.Request) -> bytes:

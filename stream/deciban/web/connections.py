@@ -4,6 +4,7 @@ aiohttp limits neither their number nor how long a request's headers or a respon
 """
 
 import time
+from collections.abc import Container
 
 from aiohttp import web
 
@@ -12,8 +13,10 @@ REQUEST_SECONDS = 75.0  # longer than the minute for which proxies keep an idle 
 
 
 class Connections:
-    def __init__(self, runner: web.AppRunner) -> None:
-        self._runner = runner
+    """Those that are `posting` wait for a commit, so are not idle."""
+
+    def __init__(self, runner: web.AppRunner, posting: Container[web.RequestHandler]) -> None:
+        self._runner, self._posting = runner, posting
         self._last_request: dict[web.RequestHandler, float] = {}
 
     @property
@@ -25,7 +28,8 @@ class Connections:
         """Makes room by closing the idlest, so that slow clients cannot lock out a health check."""
         connections = self._server.connections
         if (excess := len(connections) + 1 - MAX_CONNECTIONS) > 0:
-            for connection in sorted(connections, key=self._idle_since)[:excess]:
+            idle = [connection for connection in connections if connection not in self._posting]
+            for connection in sorted(idle, key=self._idle_since)[:excess]:
                 _close(connection)
         return self._server()
 

@@ -23,6 +23,7 @@ def build_registry(state: State, monitor: Monitor, status: Callable[[], Status])
             yield from _totals(view)
             yield from _health(status())
             yield from _of_state(state)
+            yield from _decided(list(state.config.output.decisions), monitor.watch, view)
             yield from _watched(monitor.watch)
             if view.recent:
                 yield from _quality(view.recent)
@@ -65,11 +66,21 @@ def _of_state(state: State) -> Iterator[Metric]:
     yield CounterMetricFamily("deciban_model_evictions", "values evicted past max_values", learner.evictions)
 
 
+def _decided(names: list[str], watch: Watch, view: View) -> Iterator[Metric]:
+    by = ["decision"]
+    decisions = CounterMetricFamily("deciban_decisions", "first scores by decision", labels=by)
+    labels = GaugeMetricFamily("deciban_decision_labels", "judged cases that had the decision", labels=by)
+    precision = GaugeMetricFamily("deciban_decision_precision", "the share of yeses among those", labels=by)
+    for name in names:
+        yeses, noes = view.decided.get((name, True), 0), view.decided.get((name, False), 0)
+        decisions.add_metric([name], watch.decisions.get(name, 0))
+        labels.add_metric([name], yeses + noes)
+        if yeses + noes:
+            precision.add_metric([name], yeses / (yeses + noes))
+    yield from (decisions, labels, precision)
+
+
 def _watched(watch: Watch) -> Iterator[Metric]:
-    decisions = CounterMetricFamily("deciban_decisions", "first scores by decision", labels=["decision"])
-    for name, count in watch.decisions.items():
-        decisions.add_metric([name], count)
-    yield decisions
     changed = watch.changed
     features = GaugeMetricFamily(
         "deciban_feature_changed", "1 while a strong feature is unlike its past", labels=["feature", "change"]

@@ -1,23 +1,18 @@
 """`POST /v1/score`: from the request's body to its scores."""
 
-import asyncio
 from collections.abc import Iterator
-from contextlib import nullcontext
 from operator import attrgetter
 from typing import Any
 
-import msgspec
-from aiohttp import web
-from aiohttp.http import HttpProcessingError
 from msgspec import UNSET, Struct, UnsetType
 
-from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.events.rejects import Rejected
 from deciban.scoring.scorer import Scorer
-from deciban.web.refusal import Refusal
+from deciban.web import bodies
+from deciban.web.peers import Peers
+from deciban.web.turns import Turns
 
-MAX_EVENTS = 1000
-BODY_SECONDS = 10.0
+_PEER_SECONDS, _PEER_SECONDS_AN_EVENT = 0.25, 0.002  # past these, this worker's own score will do
 
 
 class Answer(Struct, omit_defaults=True):
@@ -28,6 +23,7 @@ class Answer(Struct, omit_defaults=True):
     log_odds: float
     prior: float
     model_version: int
+    model_id: str
     reasons: list[Any]
     decision: str | UnsetType | None = UNSET
     let_through: str | None = None
@@ -38,46 +34,33 @@ class Answer(Struct, omit_defaults=True):
 _answered_fields = attrgetter(*Answer.__struct_fields__)
 
 
-async def read_body(request: web.Request) -> bytes:
-    too_large = Refusal(413, f"the body is over the limit of {MAX_RECORD_BYTES:,} bytes", cause="too_large")
-    if (request.content_length or 0) > MAX_RECORD_BYTES:
-        raise too_large
-    if request.headers.get("Content-Encoding", "identity") != "identity":
-        raise Refusal(415, "send the body uncompressed")
-    try:
-        async with nullcontext() if request.content.is_eof() else asyncio.timeout(BODY_SECONDS):
-            return (await request.read()).removeprefix(b"\xef\xbb\xbf")
-    except web.HTTPRequestEntityTooLarge:
-        raise too_large from None
-    except TimeoutError:
-        raise Refusal(408, f"the body did not arrive within {BODY_SECONDS:g} seconds") from None
-    except (ConnectionError, web.RequestPayloadError, HttpProcessingError):
-        raise Refusal(400, "the body was cut short or is badly framed") from None
+class Previews:
+    def __init__(self, scorer: Scorer, turns: Turns, peers: Peers) -> None:
+        self._scorer, self._turns, self._peers = scorer, turns, peers
 
+    async def score(self, body: bytes) -> Any:
+        """Every worker's histories count an event, but only its case says what they were before."""
+        state = self._scorer.state
+        scored = await self._turns.collect(self._scores(body))
+        # One that has never had a partition has no recent events to rank a share by.
+        lacks_ranks = state.recent is None and any(it.share for it in state.config.decisions.values())
+        may_be_known = state.config.fields.entities and any(it.id and not known for it, known in scored)
+        if (lacks_ranks or may_be_known) and self._peers.others():
+            seconds = _PEER_SECONDS + _PEER_SECONDS_AN_EVENT * len(scored)
+            for theirs in await self._peers.ask_all("score", body, seconds):
+                for index, (answer, known) in enumerate(theirs):
+                    if not scored[index][1] and (known or lacks_ranks):
+                        scored[index] = answer, known
+        return [answer for answer, _ in scored] if bodies.is_list(body) else scored[0][0]
 
-def is_list(body: bytes) -> bool:
-    return body.lstrip().startswith(b"[")
+    async def score_for_peer(self, body: bytes) -> Any:
+        return await self._turns.collect(self._scores(body))
 
-
-def scores(scorer: Scorer, body: bytes) -> Iterator[Answer]:
-    """One event at each step. A list is refused whole for one bad event."""
-    listed = is_list(body)
-    for index, text in enumerate(_split(body) if listed else [body]):
-        try:
-            yield Answer(*_answered_fields(scorer.peek(bytes(text))))
-        except Rejected as error:
-            place = f"event {index}: " if listed else ""
-            status = 400 if error.cause == "not_json" else 422
-            raise Refusal(status, f"{place}{error}", cause=error.cause) from None
-
-
-def _split(body: bytes) -> list[msgspec.Raw]:
-    try:
-        events = msgspec.json.decode(body, type=list[msgspec.Raw])
-    except msgspec.DecodeError as error:
-        raise Refusal(400, f"the body is not JSON: {error}", cause="not_json") from None
-    except RecursionError:
-        raise Refusal(422, "the body is nested too deeply", cause="too_deep") from None
-    if len(events) > MAX_EVENTS:
-        raise Refusal(413, f"a list holds at most {MAX_EVENTS:,} events", cause="too_large")
-    return events
+    def _scores(self, body: bytes) -> Iterator[tuple[Answer, bool]]:
+        """One event at each step, and whether its id is known here."""
+        for index, value in enumerate(bodies.split(body)):
+            try:
+                score = self._scorer.peek(value)
+            except Rejected as error:
+                raise bodies.unusable(body, index, error.cause, str(error)) from None
+            yield Answer(*_answered_fields(score)), bool(score.id and self._scorer.state.holder(score.id))

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from aiohttp import web
 
 from deciban.config.schema import Http
+from deciban.daemon.inbox import Inbox
 from deciban.errors import DecibanError
 from deciban.monitor.live import Monitor
 from deciban.scoring.scorer import Scorer
@@ -30,11 +31,18 @@ _SWITCH_SECONDS = 0.0005
 
 
 @contextmanager
-def serving(settings: Http, scorer: Scorer, monitor: Monitor, status: Callable[[], Status]) -> Iterator[str]:
-    """Serves while the block runs, and gives the server's URL."""
+def serving(
+    settings: Http,
+    scorer: Scorer,
+    monitor: Monitor,
+    status: Callable[[], Status],
+    inbox: Inbox | None = None,
+    secret: bytes = b"",
+) -> Iterator[str]:
+    """Serves while the block runs, and gives the server's URL. Other workers' calls need the `secret`."""
     with _listen(settings) as listener, _quick_switches():
         loop, stop = asyncio.SelectorEventLoop(), asyncio.Event()
-        routes = Routes(settings, scorer, monitor, status)
+        routes = Routes(settings, scorer, monitor, status, inbox, secret)
 
         def serve() -> None:
             with asyncio.Runner(loop_factory=lambda: loop) as runner:
@@ -83,7 +91,7 @@ async def _serve(listener: socket.socket, routes: Routes, stop: asyncio.Event) -
     runner = web.AppRunner(
         application, access_log=None, logger=_SILENT, auto_decompress=False, shutdown_timeout=1.0
     )
-    connections = Connections(runner)
+    connections = Connections(runner, routes.posting)
     application.on_response_prepare.append(connections.saw_request)
     await runner.setup()
     server = await asyncio.get_running_loop().create_server(connections.accept, sock=listener)
@@ -96,4 +104,4 @@ async def _serve(listener: socket.socket, routes: Routes, stop: asyncio.Event) -
     finally:
         server.close()
         await runner.cleanup()
-        routes.close()
+        await routes.close()

@@ -23,9 +23,11 @@ class WatchedReader:
         for partition in self.ends.keys() & ends.keys():
             self.ends[partition] = max(self.ends[partition], ends[partition])
 
-    def read(self, seconds: float, paused: Collection[Partition] = ()) -> dict[Partition, list[Record]]:
+    def read(
+        self, seconds: float, paused: Collection[Partition] = (), most: int | None = None
+    ) -> dict[Partition, list[Record]]:
         """A lagging partition that stands still is a RetriableError."""
-        fetched = self.client.read(seconds)
+        fetched = self.client.read(seconds, most)
         now = time.monotonic()
         for partition, before in self.positions.items():
             waiting = self.lagging(partition) and partition not in paused

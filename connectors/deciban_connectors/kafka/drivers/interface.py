@@ -90,7 +90,7 @@ class Member(Client, Protocol):
 class Reader(Client, Protocol):
     """Reads committed records of fixed partitions. An offset that is out of range is a RetriableError."""
 
-    def read(self, seconds: float) -> dict[Partition, list[Record]]:
+    def read(self, seconds: float, most: int | None = None) -> dict[Partition, list[Record]]:
         """Return as soon as there are records. Their arrival is their timestamp."""
 
     def position(self, partition: Partition) -> int:

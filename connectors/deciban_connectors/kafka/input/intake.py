@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import cast
 
-from deciban_connectors.buffer import PartitionBuffer
+from deciban_connectors.buffer import LOOKAHEAD, PartitionBuffer
 from deciban_connectors.contract import Batch, Record, RetriableError
 from deciban_connectors.kafka.clients.cluster import Cluster
 from deciban_connectors.kafka.clients.progress import WatchedReader
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 BATCH_RECORDS = 10_000
 _BATCH_BYTES = 8 << 20
 _BUFFERED_BATCHES = 4  # over all partitions
+_STALLED_SECONDS = 0.01
 _BURST_RECORDS = 2000  # so many at once may not be all, even if they are live
 # What is longer is cut to this, which is still too long for the application to take it for whole.
 _VALUE_BYTES, _KEY_BYTES = 1 << 20, 32 << 10
@@ -45,13 +46,14 @@ class Intake:
         self._identities = TopicIdentities(cluster, {name: layout.described[name].id for name in self._names})
         self._backlog = Backlog()
         self._fetched = 0  # records since the last batch
+        self.most = BATCH_RECORDS  # to fetch and decode at a time
         self.problem: str | None = None  # why decoding has stalled
 
     def take(self, limit: int, wait_seconds: float, until: float) -> Batch:
         buffers = list(self._buffers.values())
         self._note_lagging()
         if self._undecoded:
-            time.sleep(wait_seconds)
+            time.sleep(wait_seconds or _STALLED_SECONDS)
         elif not can_merge(buffers):
             self._fetch(wait_seconds)
         elif self._short_of(limit):
@@ -105,7 +107,8 @@ class Intake:
         )
 
     def _fetch(self, wait_seconds: float) -> None:
-        self._undecoded = dict(self.reader.read(wait_seconds, self._paused))
+        most = None if self.most >= BATCH_RECORDS else max(self.most, LOOKAHEAD)
+        self._undecoded = dict(self.reader.read(wait_seconds, self._paused, most))
         now = time.time()
         for partition, records in self._undecoded.items():
             _admit(records, self._names[partition[0]], self._layout.owner(partition), now)

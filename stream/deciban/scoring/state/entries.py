@@ -14,6 +14,37 @@ from deciban.histories import Visit
 from deciban_connectors.contract import Headers
 
 
+class OtherScore(Struct, array_like=True, gc=False):
+    """One that was published for a case, beside the one that it is judged by. The fields are as in `Case`."""
+
+    features: dict[str, Any]  # only those of its reasons, by which an erasure finds them
+    written_time: Any
+    log_odds: float
+    prior: float
+    revision: int
+    reasons: list[tuple[Any, Any, float]]
+    model_version: int
+    model_id: str | None
+    decision: str | None
+    let_through: str | None
+    previous_probability: float | None
+    copied: bytes | None
+
+
+class Receipt(Struct, array_like=True, gc=False, omit_defaults=True):
+    """A record's digest, and what its answer had beside one of the case's scores."""
+
+    digest: bytes
+    revision: int | None  # None: it had no score
+    passed_over: bool = False
+    kind: str | None = None
+    model_version: int = 0
+    model_id: str | None = None
+    label: bool | None = None
+    previous_label: bool | None = None
+    revised_probability: float | None = None
+
+
 class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     """An event's evidence, the score that it is judged by, and what it has taught."""
 
@@ -33,6 +64,13 @@ class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     copied: bytes | None = None  # as JSON, which takes integers of any size
     headers: Headers | None = None
     rescored: tuple[int, float] | None = None  # the revision and log-odds published since, on another's yes
+    model_id: str | None = None  # None: format 2 stored neither this nor its decision
+    decision: str | None = None
+    let_through: str | None = None
+    previous_probability: float | None = None
+    value: float | None = None  # what is at stake
+    others: list[OtherScore] | None = None
+    receipts: list[Receipt] | None = None
     labelled_at: float = NEVER  # its label's own time
     since: float | None = None  # when its age was 0: at its event, or at its due time
     presumed: bool = False  # whether silence teaches a no before it closes
@@ -52,6 +90,7 @@ class EarlyLabel(Struct, tag=1, array_like=True, gc=False):
     labelled_at: float = NEVER
     has_happened: bool = False  # its time was no later than its arrival, so the stream will come to it
     forwarded: bool = False
+    receipts: list[Receipt] | None = None
 
 
 class Unsampled(Struct, tag=2, array_like=True, gc=False):

@@ -18,6 +18,7 @@ cdef class Partition:
     cdef readonly ClosedIds closed
     cdef readonly Turns turns
     cdef public object stops
+    cdef readonly object recent
     cdef readonly Py_ssize_t burst
     cdef public Py_ssize_t endings, scored
     cdef public double latest_event, settled

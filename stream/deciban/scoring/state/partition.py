@@ -10,6 +10,7 @@ from deciban.scoring.state.case_rows import CaseRows
 from deciban.scoring.state.closed import ClosedIds
 from deciban.scoring.state.entries import Case, EarlyLabel, Entry, Unsampled
 from deciban.scoring.state.open_cases import Filing, OpenCases
+from deciban.scoring.state.recent import RecentRisks
 from deciban.scoring.state.room import Room, Sample
 from deciban.scoring.state.stops import Stops
 from deciban.scoring.state.turns import Turns
@@ -34,6 +35,7 @@ class Partition:
         self.closed = ClosedIds(self.table, labels.keeping)
         self.turns = Turns(self.table, self.cases, self.watermark, labels)
         self.stops = Stops()
+        self.recent = RecentRisks(self.table, config)
         self.label_shapes: list[int] = []
         self.burst = max(ENDINGS_AT_ONCE // partition_count, ENDINGS_A_RECORD)
         # With the turns, those made lately. Each record takes some off, and at `burst` the rest must wait.
@@ -65,6 +67,10 @@ class Partition:
         """Whether it has had the event with this id."""
         row = self.table.get(case_id)
         return row is not None and row[layout.TIMER] != layout.EARLY_LABEL
+
+    def entry(self, case_id: str) -> Entry | None:
+        """Open or kept."""
+        return self.cases.get(case_id) or self.closed.case(case_id)
 
     def admits(self, case_id: str) -> bool:
         """Whether a new id may have an entry."""

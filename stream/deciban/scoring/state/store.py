@@ -11,6 +11,7 @@ from deciban.scoring.state.entries import Entry, Unsampled
 from deciban.scoring.state.migration import OldPartition
 from deciban.scoring.state.open_cases import Filing
 from deciban.scoring.state.partition import Partition
+from deciban.scoring.state.recent import RecentState
 from deciban.scoring.state.room import SampleState
 from deciban.scoring.state.stops import Stops
 from deciban.scoring.state.turns import TurnsState
@@ -30,6 +31,7 @@ class _Head(Struct):
     endings: _Count
     turns: TurnsState
     stops: Stops
+    recent: RecentState
 
 
 FORMAT = Format("head of a partition", b"HEAD", _Head)
@@ -75,6 +77,7 @@ class CasesStore:
             partition.endings, partition.stops = head.endings, head.stops
             partition.turns.restore(delays)
             partition.turns.restore(head.turns)
+            partition.recent.restore(head.recent)
             table.own.add(head.counts, 1)
         except NONSENSE as error:
             raise damaged(FORMAT.name, error) from None
@@ -113,6 +116,7 @@ class CasesStore:
             endings=partition.endings,
             turns=turns,
             stops=partition.stops,
+            recent=partition.recent.store(),
         )
         table.put_note("head", FORMAT.seal(head))
         partition.touched = False

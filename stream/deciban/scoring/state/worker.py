@@ -16,6 +16,7 @@ from deciban.scoring.model_store import ModelStore
 from deciban.scoring.results import Results
 from deciban.scoring.shared_histories import SharedHistories
 from deciban.scoring.state.partition import CACHE_BYTES, Partition
+from deciban.scoring.state.recent import RecentRisks
 from deciban.scoring.state.room import NO_CAP, Room
 from deciban.scoring.state.store import CasesStore
 from deciban_connectors.contract import Change
@@ -45,6 +46,7 @@ class State:
         self.stores: dict[int, CasesStore] = {}
         self.partition_count = 1
         self.room = Room()
+        self.recent: RecentRisks | None = None  # of a partition that it has or had, for a preview
         self.histories = SharedHistories(config, self.lock)
         self.forwarded = ForwardedLabels()
         self.derivations = derivations_of(config.fields)
@@ -69,6 +71,10 @@ class State:
         held = [(len(each.cases) + 1, each.sample.share()) for each in self.partitions.values()]
         offered = sum(count / max(share, 1e-12) for count, share in held)
         return sum(count for count, _ in held) / offered if held else 1.0
+
+    def holder(self, case_id: str) -> Partition | None:
+        """The partition of this worker that has had the event."""
+        return next((each for each in self.partitions.values() if each.knows(case_id)), None)
 
     def gauges(self) -> dict[str, float]:
         """Safe from any thread."""
@@ -109,7 +115,8 @@ class State:
     def revoke(self, number: int) -> None:
         kept = dict(self.stores)
         self.room.add(kept.pop(number).partition.table.own.counts(), -1)
-        self._own(kept)
+        with self.lock:  # a request may be reading its rows
+            self._own(kept)
 
     def take_changes(self, results: Results, reached: dict[int, float]) -> Iterator[Change]:
         """What the batch with these results did to the stores. `reached` is news for the other workers."""
@@ -135,7 +142,10 @@ class State:
         self.histories.catch_up(math.inf)
         parts = list(islice(self.histories.histories.dump(), None if whole else 1))
         parts = parts if self.config.fields.entities else []
-        return ModelFile(self.learner, self.model.made_with, parts, config=self.model.scoring_keys)
+        model = self.model
+        return ModelFile(
+            self.learner, model.made_with, parts, config=model.scoring_keys, lineage=model.lineage
+        )
 
     def _configure(self, config: Config) -> None:
         self.histories.config = config
@@ -148,6 +158,7 @@ class State:
         """The dicts are replaced and never changed, since other threads read them."""
         self.stores = dict(sorted(stores.items()))
         self.partitions = {number: store.partition for number, store in self.stores.items()}
+        self.recent = next((each.recent for each in self.partitions.values()), self.recent)
         for store in stores.values():
             store.rows.cache_bytes = CACHE_BYTES // len(stores)
         labels, share = self.config.labels, len(stores) / self.partition_count

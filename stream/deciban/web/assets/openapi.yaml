@@ -2,9 +2,50 @@ openapi: 3.1.0
 info:
   title: deciban
   version: "1"
-  description: Scores and weights from one worker's live model. Clients should skip fields that they do not know.
-security: [{}, {bearer: []}, {basic: []}]
+  description: Scores, cases and weights from a live model. Clients should skip fields that they do not know.
+security: [{}, {bearer: []}, {basic: []}, {writer: []}]
 paths:
+  /v1/events:
+    post:
+      operationId: post
+      summary: Score, count and record events, evidence and labels, exactly once.
+      description: >-
+        Only with `input.http`. A 200 means that all is stored. After a 503 or no answer, send the same body
+        again: a record that its case has had gets its first answer, and changes nothing.
+      security: [{}, {writer: []}]
+      requestBody:
+        required: true
+        description: At most 1,000,000 bytes. Each record needs its `fields.id`. A list is taken or refused whole.
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - {type: object}
+                - {type: array, items: {type: object}, maxItems: 1000}
+            example: {id: p-1, amount: 250, country: DE}
+      responses:
+        "200":
+          description: A record's answer, or a list of them in the request's order.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/Answer"
+                  - {type: array, items: {$ref: "#/components/schemas/Answer"}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/cases/{id}:
+    get:
+      operationId: case
+      summary: One case, while it is open or kept.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The case.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Case"}}}
+        4XX: {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/score:
     post:
       operationId: score
@@ -29,7 +70,7 @@ paths:
                   - $ref: "#/components/schemas/Score"
                   - {type: array, items: {$ref: "#/components/schemas/Score"}}
         4XX: {$ref: "#/components/responses/Refused"}
-        "503": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/weights:
     get:
       operationId: weights
@@ -58,7 +99,7 @@ paths:
                   weights: {type: array, items: {$ref: "#/components/schemas/Weight"}}
                   next: {type: [string, "null"], description: Null on the last page.}
         4XX: {$ref: "#/components/responses/Refused"}
-        "503": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /healthz:
     get:
       operationId: health
@@ -66,15 +107,15 @@ paths:
       security: []
       responses:
         "200": {$ref: "#/components/responses/Ok"}
-        "503": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /readyz:
     get:
       operationId: readiness
-      summary: Whether the worker can score. Once it has had a model, it always can.
+      summary: Whether the worker can score. Once it has had a model, and with `input.http` its partitions, it always can.
       security: []
       responses:
         "200": {$ref: "#/components/responses/Ok"}
-        "503": {$ref: "#/components/responses/Refused"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /metrics:
     get:
       operationId: metrics
@@ -87,6 +128,7 @@ paths:
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer, description: "`http.token`, where the config sets one."}
+    writer: {type: http, scheme: bearer, description: "`http.write_token`, where the config sets one. It reads too."}
     basic: {type: http, scheme: basic, description: "Any user name, and `http.token` as the password."}
   responses:
     Ok:
@@ -96,15 +138,59 @@ components:
           schema: {type: object, required: [status], properties: {status: {const: ok}}}
     Refused:
       description: Why not.
-      content:
-        application/json:
-          schema:
-            type: object
-            required: [error]
-            properties:
-              error: {type: string}
-              cause: {type: string, description: "For an unusable event, its cause as in rejects."}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    Unavailable:
+      description: Not now.
+      headers:
+        Retry-After: {description: Seconds to wait., schema: {type: integer}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
+    Error:
+      type: object
+      required: [error]
+      properties:
+        error: {type: string}
+        cause:
+          type: string
+          description: For an unusable record, its cause as in rejects, or else `unknown_fields` or `closed_id`.
+    Answer:
+      oneOf:
+        - $ref: "#/components/schemas/Record"
+        - $ref: "#/components/schemas/Notice"
+    Record:
+      description: A score as it is published.
+      allOf:
+        - $ref: "#/components/schemas/Score"
+        - type: object
+          required: [kind, time, revision]
+          properties:
+            kind: {enum: [score, revision, outcome, correction]}
+            time: {description: The event's time as it was written.}
+            revision: {type: integer}
+            previous_probability: {type: number}
+            label: {type: [boolean, "null"], description: Null for a void one.}
+            previous_label: {type: [boolean, "null"]}
+            revised_probability: {type: number, description: "The same evidence, scored after the label."}
+            passed_over: {const: true, description: "The record changed nothing, and this is how its case stands."}
+    Notice:
+      description: The answer to a record that has no score, such as a label that waits for its event.
+      type: object
+      required: [kind, id]
+      properties:
+        kind: {enum: [waiting, void, passed_over, rejected]}
+        id: {type: string}
+        cause: {type: string}
+        error: {type: string}
+    Case:
+      type: object
+      required: [id, status, inputs, scores, decision, label]
+      properties:
+        id: {type: string}
+        status: {enum: [open, labelled, closed, early_label]}
+        inputs: {type: [object, "null"], description: "Its features as they stood, with private values hashed."}
+        scores: {type: array, items: {$ref: "#/components/schemas/Record"}, description: The oldest first.}
+        decision: {type: [string, "null"], description: That of the last score.}
+        label: {type: [boolean, "null"]}
     Feature:
       description: A name, or the two names of a pair.
       type: [string, array]
@@ -113,16 +199,19 @@ components:
       description: A category, token or number, or the two of a pair. Null where the feature is absent.
     Score:
       type: object
-      required: [id, probability, log_odds, prior, model_version, reasons]
+      required: [id, probability, log_odds, prior, model_version, model_id, reasons]
       properties:
         id: {type: [string, "null"]}
         probability: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
         log_odds: {type: number}
         prior: {type: number, description: The log-odds before any feature.}
         model_version: {type: integer, description: The lessons that this worker had learned.}
+        model_id:
+          type: [string, "null"]
+          description: The model's lineage and config. Null for a case that a release without it scored.
         decision:
           type: [string, "null"]
-          description: With `output.decisions`, the highest that the probability reaches.
+          description: With `output.decisions`, the strictest that is reached.
         let_through: {type: string, description: The decision that this event was spared.}
         copied: {type: object, description: "The event's own fields that `output.copy` names."}
         name: {type: string, description: "`output.name`, where the config sets one."}

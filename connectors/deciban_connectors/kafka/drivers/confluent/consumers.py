@@ -108,7 +108,7 @@ class Reader:
         self.pause(self._paused)
 
     @translated()
-    def read(self, seconds: float) -> dict[Partition, list[Record]]:
+    def read(self, seconds: float, most: int | None = None) -> dict[Partition, list[Record]]:
         if self._limits.changed:
             self._consumer.close()
             self._open()
@@ -116,7 +116,7 @@ class Reader:
         if (first := self._consumer.poll(seconds)) is None:
             return {}
         fetched: dict[Partition, list[Record]] = defaultdict(list)
-        for message in (first, *self._consumer.consume(_RECORDS_A_READ, 0)):
+        for message in (first, *self._consumer.consume(most or _RECORDS_A_READ, 0)):
             partition = topic, number = message.topic(), message.partition()
             if (error := message.error()) is None:
                 stamp = message.timestamp()[1]

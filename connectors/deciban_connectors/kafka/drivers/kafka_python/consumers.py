@@ -143,9 +143,9 @@ class Reader:
             self._consumer.seek(TopicPartition(*partition), offset)
 
     @translated()
-    def read(self, seconds: float) -> dict[Partition, list[Record]]:
-        fetched = self._consumer.poll(seconds * 1000, _EVERY_RECORD)
-        if sum(map(len, fetched.values())) >= _WORTH_PREFETCHING:
+    def read(self, seconds: float, most: int | None = None) -> dict[Partition, list[Record]]:
+        fetched = self._consumer.poll(seconds * 1000, most or _EVERY_RECORD)
+        if most is None and sum(map(len, fetched.values())) >= _WORTH_PREFETCHING:
             # A poll that had to wait sends no further fetch. This one does, to overlap with our work.
             for partition, more in self._consumer.poll(0, _EVERY_RECORD).items():
                 fetched.setdefault(partition, []).extend(more)

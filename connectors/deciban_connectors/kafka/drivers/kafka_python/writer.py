@@ -10,7 +10,7 @@ from deciban_connectors.kafka.drivers.interface import Offsets, Pair, Partition
 from deciban_connectors.kafka.drivers.kafka_python.bulk import SentBatch, send_all
 from deciban_connectors.kafka.drivers.kafka_python.clients import connect, translated
 from deciban_connectors.kafka.drivers.kafka_python.consumers import marked
-from deciban_connectors.kafka.drivers.kafka_python.murmur import partition_of
+from deciban_connectors.murmur import partition_of
 from deciban_connectors.settings import KafkaSettings
 
 

@@ -1,0 +1,1 @@
+cpdef as_case(score, bytes inputs, dict features, double start, visit)

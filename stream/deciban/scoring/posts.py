@@ -1,0 +1,87 @@
+"""Records that were posted, and so have a caller who waits: taken or refused whole, and each answered."""
+
+from msgspec import Struct
+
+from deciban.events.event import Event
+from deciban.events.labels import VOID, Label
+from deciban.events.rejects import Rejected
+from deciban.scoring import receipts
+from deciban.scoring.batch import BatchScorer, Rules
+from deciban.scoring.forwarding import home_of
+from deciban.scoring.policy import contradiction
+from deciban.scoring.records import Notice, Score
+from deciban.scoring.state.entries import Case, EarlyLabel
+from deciban.scoring.state.partition import Partition
+from deciban.scoring.state.worker import State
+from deciban_connectors.contract import Record
+
+
+class Refused(Struct):
+    """Nothing of the post was taken, because of one of its records."""
+
+    index: int
+    cause: str
+    message: str
+
+
+class Posts:
+    """For one batch. Each record is decoded, and has an id."""
+
+    def __init__(self, scoring: BatchScorer, rules: Rules, state: State) -> None:
+        self._scoring, self._rules, self._state = scoring, rules, state
+
+    def are_at_home(self, records: list[Record]) -> bool:
+        """Give each its partition. False if one of those is another worker's."""
+        for record in records:
+            record.partition = home_of(record.decoded.id, self._state.partition_count)
+        return all(record.partition in self._state.partitions for record in records)
+
+    def refusal(self, records: list[Record]) -> Refused | None:
+        """It changes nothing."""
+        earlier: dict[str, Label | None] = {}  # the ids in this post so far, with their labels
+        for index, record in enumerate(records):
+            event, partition = record.decoded, self._partition(record)
+            standing = earlier.get(event.id)
+            try:
+                if not receipts.has_had(partition, event):
+                    self._scoring.check(partition, record, event.id not in earlier)
+                if len({standing, event.label} - {None}) > 1 and not self._rules.policy.corrections:
+                    raise contradiction()
+            except Rejected as error:
+                return Refused(index, error.cause, str(error))
+            earlier[event.id] = standing if event.label is None else event.label
+        return None
+
+    def take(self, record: Record, moves_time: bool) -> Score | Notice:
+        event, partition, results = record.decoded, self._partition(record), self._scoring.results
+        if (answer := receipts.first_answer(partition, event, self._rules.publisher)) is not None:
+            results.events += 1
+            results.resent_events += event.label is None
+            results.repeated_labels += event.label is not None
+            return answer
+        record.partition = partition.number
+        self._scoring.post(record, moves_time)
+        if results.answer is not None:
+            return results.answer
+        answer = self._unpublished(partition, event)
+        receipts.keep(partition, event, answer)
+        return answer
+
+    def _partition(self, record: Record) -> Partition:
+        return self._state.holder(record.decoded.id) or self._state.partitions[record.partition]
+
+    def _unpublished(self, partition: Partition, event: Event) -> Score | Notice:
+        """For a record that published nothing: how its case stands."""
+        case_id, publisher, learner = event.id or "", self._rules.publisher, self._state.learner
+        case = partition.entry(case_id)
+        if not isinstance(case, Case):
+            return Notice("waiting" if isinstance(case, EarlyLabel) else "passed_over", case_id)
+        if event.label is None:
+            score = publisher.scores(case_id, case)[-1]
+        elif isinstance(case.label, bool):
+            score = publisher.last_score("outcome", case_id, case, learner.version)
+            score.label, score.revised_probability = case.label, learner.score(case.features).probability
+        else:
+            return Notice("void" if event.label == VOID else "passed_over", case_id)
+        score.passed_over = True
+        return score

@@ -217,6 +217,8 @@ def run(brokers, registry, folder, seed, enough, report=lambda _: None):
         sources = [WorkerFaults(fleet, number, f"{seed}-{number}") for number, fleet in places]
         faults = torment([*sources, ClusterFaults(brokers, gate, fleets, seed)], seed, enough, report)
         found = at_once(Fleet.problems, fleets)
+    answered = sum(len(it) for each in fleets if each.shop for it in each.shop.answers.values())
+    report(f"{answered:,} posts were answered")
     return faults, {
         each.shape: (len(each.payments.records), it) for each, it in zip(fleets, found, strict=True)
     }

@@ -13,6 +13,7 @@ from deciban import model_file
 from tests.faults import checker, lifecycles
 from tests.faults.group import DRIVERS, Group
 from tests.faults.launcher import STRUCK
+from tests.faults.shop import Shop, request
 from tests.faults.traffic import Feeder
 from tests.registry.writers import Writers
 
@@ -21,7 +22,7 @@ SESSION_TIMEOUT, STALL_TIMEOUT = 4, 8
 PATIENCE = 360  # seconds for a worker to commit again, while the others go on being struck
 SKEW_SECONDS = 8
 SHAPES = {
-    "held lessons, two topics": {},
+    "held lessons, two topics, posts": {},
     "corrections, silence is no": {"corrections": True, "on_expiry": "negative"},
 }
 
@@ -36,7 +37,7 @@ class Fleet(Group):
         timeouts = {"session_timeout": f"{SESSION_TIMEOUT}s", "stall_timeout": f"{STALL_TIMEOUT}s"}
         self.configure(
             kafka=timeouts,
-            input={"schema_registry": {"url": gate.url}},
+            input={"schema_registry": {"url": gate.url}, "http": not corrections},
             labels=SHAPES[shape],
             http={"port": 0},
         )
@@ -56,15 +57,24 @@ class Fleet(Group):
         )
         self._starting, self._ending = threading.Lock(), threading.Event()
         self._caller = threading.Thread(target=self._call_workers, daemon=True)
-        self._statuses, self._most_held = Counter(), 0.0
+        self._statuses, self._most_held, self._addresses = Counter(), 0.0, {}
+        self.shop = (
+            None
+            if corrections
+            else Shop(self, self._serving, lambda: self.payments.records[-1]["time"], seed)
+        )
 
     def __enter__(self):
         self._feeder.start()
         self._caller.start()
+        if self.shop:
+            self.shop.start()
         return self
 
     def __exit__(self, *error):
         self._ending.set()
+        if self.shop:
+            self.shop.stop()
         super().__exit__(*error)
         self._feeder.stop()
 
@@ -114,6 +124,8 @@ class Fleet(Group):
 
     def problems(self):
         """End the traffic, pass every deadline, and check everything."""
+        if self.shop:
+            self.shop.stop()
         self._feeder.stop()
         self._ending.set()
         self._caller.join()
@@ -125,13 +137,18 @@ class Fleet(Group):
         for partition in range(PARTITIONS):
             last = self.payments.last_label(f"last-{partition}")
             self.cluster.produce(self.labels or self.events, [last], partition=partition)
-        cases = lifecycles.lives(self.payments.records, "on_expiry" in SHAPES[self.shape])
+        scores = self.cluster.read_json(self.scores)
+        posted = self.shop.records({score["id"] for score in scores}) if self.shop else []
+        cases = lifecycles.lives(self.payments.records + posted, "on_expiry" in SHAPES[self.shape])
         self._await_expiry(cases)
         found = checker.problems_with_lives(self, cases, unnamed=len(closing) * PARTITIONS)
         found["failed requests"] = [item for item in self._statuses.items() if item[0] != 200]
         found["tracebacks"] = [worker.log_file for worker in self.workers if "Traceback" in worker.log]
         tried = {"requests": self._statuses, "aborted input": self._feeder.aborted}
         tried["labels under other keys"] = self.payments.label_keys
+        if self.shop:
+            found |= self.shop.problems(self.cluster.read_json(self.scores))
+            tried["retried posts"] = any(len(answers) > 1 for answers in self.shop.answers.values())
         if self.labels:
             delayed = self._feeder.delayed
             tried |= {
@@ -155,27 +172,21 @@ class Fleet(Group):
             self.wait(is_over, "expiry", interval=2)
         self.catch_up(PATIENCE)
 
+    def _serving(self):
+        return [self._addresses[worker] for worker in self.running() if worker in self._addresses]
+
     def _call_workers(self):
         """A worker that has answered once must never refuse. One that is frozen or gone cannot answer."""
-        addresses, answered = {}, set()
+        addresses, answered = self._addresses, set()
         while not self._ending.wait(1):
             for worker in self.running():
                 if worker not in addresses and (found := re.search(r"serving http://(\S+)/", worker.log)):
                     addresses[worker] = found[1]
                 with contextlib.suppress(KeyError, OSError, http.client.HTTPException):
-                    status, _ = _request(addresses[worker], "/v1/score", '{"features": {"card": "k1"}}')
+                    status, _ = request(addresses[worker], "/v1/score", '{"features": {"card": "k1"}}')
                     if status == 200 or worker in answered:
                         answered.add(worker)
                         self._statuses[status] += 1
                     if self.labels and not self._most_held:
-                        held = re.search(
-                            r"(?m)^deciban_held_lessons\S* (\S+)", _request(addresses[worker])[1]
-                        )
+                        held = re.search(r"(?m)^deciban_held_lessons\S* (\S+)", request(addresses[worker])[1])
                         self._most_held = float(held[1]) if held else 0.0
-
-
-def _request(address, path="/metrics", body=None):
-    with contextlib.closing(http.client.HTTPConnection(address, timeout=1)) as connection:
-        connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
-        answer = connection.getresponse()
-        return answer.status, answer.read().decode()

@@ -83,10 +83,12 @@ def test_go_live_from_history(kitchen, tmp_path):
 
 
 def test_route_to_a_review_queue(kitchen):
-    assert "1" in kitchen.cook("Route to a review queue", history=EARLIER, payments=STREAM)
+    assert "The decision 'review' was made" in kitchen.cook(
+        "Route to a review queue", history=EARLIER, payments=STREAM
+    )
     cards = {record["id"]: record["card"] for record in STREAM if "card" in record}
     scores = [record for record in kitchen.read("scores") if record["kind"] == "score"]
-    expected = [f"{each['id']} {cards[each['id']]}" for each in scores if 0.2 <= each["probability"] < 0.8]
+    expected = [f"{each['id']} {cards[each['id']]}" for each in scores if each["decision"] == "review"]
     assert (kitchen.folder / "queue.txt").read_text().splitlines() == expected != []
 
 

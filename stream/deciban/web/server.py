@@ -16,7 +16,7 @@ from deciban.daemon.inbox import Inbox
 from deciban.errors import DecibanError
 from deciban.monitor.live import Monitor
 from deciban.scoring.scorer import Scorer
-from deciban.web.connections import Connections
+from deciban.web.connections import QUEUED_CONNECTIONS, Connections
 from deciban.web.routes import Routes
 from deciban_connectors.contract import Status
 
@@ -79,7 +79,7 @@ def _listen(settings: Http) -> socket.socket:
             f"http.host must be an address or a known name, with no port: {settings.host}"
         ) from None
     try:
-        return socket.create_server(address, family=family)
+        return socket.create_server(address, family=family, backlog=QUEUED_CONNECTIONS)
     except OSError as error:
         raise DecibanError(
             f"cannot listen on {settings.host} port {settings.port}: {os.strerror(error.errno or 0)}"
@@ -94,7 +94,7 @@ async def _serve(listener: socket.socket, routes: Routes, stop: asyncio.Event) -
     connections = Connections(runner, routes.posting)
     application.on_response_prepare.append(connections.saw_request)
     await runner.setup()
-    server = await asyncio.get_running_loop().create_server(connections.accept, sock=listener)
+    accepting = asyncio.create_task(connections.accept(listener))
     try:
         while not stop.is_set():
             routes.tick()
@@ -102,6 +102,6 @@ async def _serve(listener: socket.socket, routes: Routes, stop: asyncio.Event) -
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
     finally:
-        server.close()
+        accepting.cancel()
         await runner.cleanup()
         await routes.close()

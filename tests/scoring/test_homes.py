@@ -1,5 +1,7 @@
 """With `input.http`, a topic's event is scored by the worker that takes its id's posts."""
 
+import json
+
 from kafka.partitioner import murmur2
 
 from deciban.daemon.inbox import Post
@@ -15,19 +17,20 @@ EVENT = {"id": AT_1, "time": 5, "email": "ada@example.com", "amount": 20}
 TRACE = [("traceparent", b"00-1")]
 
 
-def workers(**fields):
+def workers(labels=None, **fields):
     sections = {
         "input": {"topic": "events", "http": True},
         "output": {"topic": "scores"},
         "kafka": {"bootstrap_servers": "unused:1"},
         "http": {"port": 0},
         "fields": fields,
+        "labels": labels or {},
     }
     return [Daemon(2, stored=True, owned=[number], **sections) for number in range(2)]
 
 
-def posted(daemon, body, caught_up=(0, 1)):
-    post = Post([Record(body, 0, input=POSTED)])
+def posted(daemon, body, caught_up=(0, 1), arrival=None):
+    post = Post([Record(body, 0, arrival=arrival, input=POSTED)])
     daemon.engine.scorer.read(post.records)
     daemon.engine.process(Batch([], caught_up), posts=[post])
     return post.outcome
@@ -52,13 +55,13 @@ def test_it_goes_there_with_its_evidence_and_its_label_and_outlasts_a_restart():
 
 
 def test_only_its_home_takes_a_post_and_the_key_may_be_the_topics_id():
-    origin, home = workers(id_from_key=True)
-    body = b'{"id": "%b", "amount": 20}' % AT_1.encode()
+    origin, home = workers(id_from_key=True, id="order.id")
+    body = b'{"order": {"id": "%b"}, "amount": 20}' % AT_1.encode()
     assert posted(origin, body) is None
     assert [score.id for score in posted(home, body)] == [AT_1]
     origin.send({"amount": 20}, key=AT_1.encode())
     home.hear(origin)
-    assert home.send() == [] and home.counts["resent_events"] == 1
+    assert home.send() == [] and home.counts["retries"] == 1
 
 
 def test_beside_a_backlog_a_post_moves_no_time():
@@ -71,6 +74,37 @@ def test_beside_a_backlog_a_post_moves_no_time():
                 caught_up,
             )
         assert home.state.partitions[1].watermark.is_set() == moves
+
+
+def test_a_post_far_ahead_of_a_backlog_keeps_its_own_time():
+    _, home = workers({"window": 1000, "on_expiry": "negative"}, entities=["card"])
+    live = json.dumps({"id": AT_1, "time": 100_000, "card": "k"}).encode()
+    backlog = [{"time": time, "card": "other"} for time in range(0, 100_001, 100)]
+    home.send(*backlog[:50], partition=1)
+    first = posted(home, live, (), arrival=100_000)
+    home.restart()
+    assert {it["id"] for it in home.send(*backlog[50:], partition=1)} == {None}
+    assert posted(home, live) == first
+    assert home.state.histories.read({"card": "k"}, 100_000).inputs["card:count_10m"] == 1
+    assert [it["kind"] for it in home.pass_time(101_001, partition=1)] == ["expired"]
+
+
+def test_a_topics_copy_of_a_label_or_an_inserted_row_changes_nothing():
+    _, home = workers({"on_expiry": "negative"}, features="after", id="after.id", label="after.label")
+    insert, update = (
+        {"op": op, "after": {"id": AT_1, "n": n, "label": False}} for op, n in (("c", 1), ("u", 2))
+    )
+    records = [insert, update, *({"after": {"id": AT_1, "label": label}} for label in (True, False))]
+    kinds = [posted(home, json.dumps(record).encode())[0].kind for record in records]
+    assert kinds == ["score", "revision", "outcome", "correction"]
+    assert home.send(*records[:3], partition=1) == []
+
+
+def test_an_event_of_placeholders_is_scored_there_and_an_empty_one_is_rejected_here():
+    origin, home = workers(missing={"device": ["unknown"]})
+    origin.send({"id": AT_1}, {"id": AT_1, "device": "unknown"})
+    home.hear(origin)
+    assert origin.causes == ["empty"] and [it["kind"] for it in home.send()] == ["score"]
 
 
 def test_a_value_is_forgotten_on_its_way():

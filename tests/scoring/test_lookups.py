@@ -49,6 +49,13 @@ def test_a_case_has_each_score_as_it_was_published_after_the_model_has_moved(sco
     assert (later["label"], later["inputs"]["amount"]) == (False, 900)
 
 
+def test_an_event_that_came_late_shows_all_that_it_was_scored_with(scorer):
+    scorer.process(payment(100))
+    scorer.process(payment(0))
+    assert scorer.case("p0")["inputs"]["card:count_30d"] == 1
+    assert "card:count_30d" not in scorer.state.partitions[0].entry("p0").features
+
+
 def test_a_flood_of_evidence_leaves_the_first_score_and_the_latest(scorer):
     published = [scorer.process(payment(0, amount=amount))[0] for amount in range(100)]
     assert scorer.case("p0")["scores"] == [published[0], *published[-MOST_OTHER_SCORES:]]

@@ -1,5 +1,6 @@
 """`POST /v1/events` and `GET /v1/cases/{id}`, on a daemon that has a folder and no other input."""
 
+import asyncio
 import http.client
 import json
 import random
@@ -7,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import aiohttp
 import pytest
 
 from deciban.config import load_config
@@ -72,7 +74,7 @@ def test_an_event_is_counted_once_and_a_preview_of_it_does_not_see_it(trained):
 
 
 def test_a_record_that_publishes_nothing_is_told_how_its_case_stands(trained, folder):
-    early = {"id": "c1", "label": True}
+    early = {"id": "c1", "label": True, "cause": "no event has this field"}
     assert trained.post(early).json == {"kind": "waiting", "id": "c1"}
     assert trained.case("c1").json["status"] == "early_label"
     score = trained.post(event("c1")).json
@@ -93,6 +95,7 @@ def test_a_record_that_publishes_nothing_is_told_how_its_case_stands(trained, fo
         ({"country": "XX"}, 422, "no_id"),
         ({"id": "bad", "foo": 1}, 422, "unknown_fields"),
         ({"id": "bad", "amount": "1,234"}, 422, "bad_feature"),
+        ({"id": "bad", "amount": "1,234", "label": True}, 422, "bad_feature"),
         ({"id": "bad", "amount": 1, "time": "soon"}, 422, "bad_time"),
         ({"id": "bad", "card": ["a"]}, 422, "bad_feature"),
         ({"id": "bad"}, 422, "empty"),
@@ -105,6 +108,16 @@ def test_a_bad_record_is_refused_and_its_list_with_it(trained, folder, body, sta
     assert (alone.status, alone.json["cause"]) == (listed.status, listed.json["cause"]) == (status, cause)
     assert listed.json["error"] == "event 1: " + alone.json["error"]
     assert (len(published(folder)), trained.case("good").status) == (count, 404)
+
+
+def test_a_list_is_refused_whole_for_what_its_records_come_to_together(trained):
+    halves = [event("wide", **{f"{half}{n}": 1 for n in range(6000)}) for half in "ab"]
+    unknown = [{"id": "wide", "label": True}, {"id": "wide", "foo": 1}]
+    assert [trained.post(it).json["cause"] for it in (halves, unknown)] == [
+        "too_many_features",
+        "unknown_fields",
+    ]
+    assert trained.case("wide").status == 404
 
 
 def test_a_list_is_refused_whole_for_what_only_the_state_can_tell(tmp_path):
@@ -141,6 +154,18 @@ def test_the_same_event_from_many_clients_at_once_is_scored_once(trained, folder
     with ThreadPoolExecutor(16) as clients:
         answers = list(clients.map(lambda _: trained.post(event("e1")).json, range(32)))
     assert answers == [it for it in published(folder) if it["id"] == "e1"] * 32
+
+
+def test_a_crowd_of_clients_gets_answers_and_no_resets(trained):
+    async def call(session, number):
+        async with session.post(trained.url + "v1/events", json=event(f"crowd{number}")) as answer:
+            return answer.status, answer.headers.get("Retry-After"), len(await answer.json()) > 0
+
+    async def crowd():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=400)) as session:
+            return await asyncio.gather(*(call(session, number) for number in range(800)))
+
+    assert {(200, None, True)} <= set(asyncio.run(crowd())) <= {(200, None, True), (503, "1", True)}
 
 
 def test_beside_a_pipe_each_is_counted_once_and_a_stop_loses_nothing(tmp_path):

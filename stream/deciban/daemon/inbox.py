@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from deciban.scoring.posts import Refused
@@ -32,7 +32,7 @@ class Post:
 class Inbox:
     def __init__(self) -> None:
         self._posts: deque[Post] = deque()
-        self._has_post = threading.Event()
+        self._has_post, self._lock = threading.Event(), threading.Lock()
         self.is_attended = False
 
     @contextmanager
@@ -51,10 +51,15 @@ class Inbox:
         self._posts.append(post)
         self._has_post.set()
 
+    def withdraw(self, post: Post) -> None:
+        """Unless the loop has taken it."""
+        with self._lock, suppress(ValueError):
+            self._posts.remove(post)
+
     def delay(self) -> float:
         """For how many seconds the oldest has waited."""
-        waiting = (post for post in self._posts.copy() if not post.committed.cancelled())
-        return next((time.monotonic() - post.came_at for post in waiting), 0.0)
+        with self._lock:
+            return time.monotonic() - self._posts[0].came_at if self._posts else 0.0
 
     def wait(self, seconds: float) -> None:
         if not self._posts:
@@ -66,8 +71,9 @@ class Inbox:
     def take(self) -> list[Post]:
         self._has_post.clear()
         taken, room = [], RECORDS_A_COMMIT
-        while self._posts and room > 0:
-            if (post := self._posts.popleft()).committed.set_running_or_notify_cancel():
-                taken.append(post)
-                room -= len(post.records)
+        with self._lock:
+            while self._posts and room > 0:
+                if (post := self._posts.popleft()).committed.set_running_or_notify_cancel():
+                    taken.append(post)
+                    room -= len(post.records)
         return taken

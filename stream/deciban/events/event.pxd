@@ -8,7 +8,8 @@ from deciban.events.times cimport TimeReader
 @cython.final
 @cython.no_gc
 cdef class Event:
-    cdef readonly bint from_labels
+    cdef readonly bint from_labels, is_posted
+    cdef public bint was_event
     cdef readonly dict fields, copied
     cdef public str id
     cdef public object label, weight

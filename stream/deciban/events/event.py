@@ -12,7 +12,7 @@ from deciban.events.envelopes import change_prefix, updated_at
 from deciban.events.features import FeatureReader
 from deciban.events.gate import Gate
 from deciban.events.labels import Label, LabelReader
-from deciban.events.limits import MAX_COPIED_BYTES, MAX_HEADER_BYTES, MAX_KEY_BYTES
+from deciban.events.limits import MAX_COPIED_BYTES, MAX_DEPTH, MAX_HEADER_BYTES, MAX_KEY_BYTES
 from deciban.events.numbers import HUGE, read_number
 from deciban.events.paths import covers, features_path, find, find_all
 from deciban.events.private import is_hash
@@ -35,6 +35,8 @@ class Event:
 
     def __init__(self, from_labels: bool) -> None:
         self.from_labels = from_labels
+        self.is_posted = False
+        self.was_event = False  # where it was first read, though the gate may have left it no feature
         self.error: Rejected | None = None  # why it is unusable; then the rest may be unset
         self.fields: dict[str, Any] | None = None  # private values are hashed
         self.written: Any = None  # the fields before the gate, which are never stored or shown
@@ -97,6 +99,7 @@ class EventReader:
 
     def read(self, record: Record, value: dict[str, Any] | Rejected) -> Event:
         event = Event(record.input == LABELS)
+        event.is_posted = record.input == POSTED
         if record.arrival is not None:
             event.start = record.arrival
         if isinstance(value, dict):
@@ -114,7 +117,7 @@ class EventReader:
     def features(self, event: Event, required: bool) -> dict[str, Any] | None:
         assert event.fields is not None
         time = None if event.start == NEVER else event.start
-        features = self._features.read(event.fields, time)
+        features = self._features.read(event.fields, time, event.was_event)
         if features is None and event.written is not event.fields and self._has_features(event.written):
             features = self._features.read(event.fields, time, True)  # all of them were placeholders
         if features is None and required:
@@ -138,7 +141,7 @@ class EventReader:
         if key is not None and len(key) > MAX_KEY_BYTES:
             raise Rejected("too_large", f"the key is over the limit of {MAX_KEY_BYTES:,} bytes")
         names = self._labels_id if event.from_labels else self._id
-        is_keyed = self._id_from_key and record.input != POSTED
+        is_keyed = self._id_from_key and not event.is_posted
         event.id = self._key_as_id(key) if is_keyed else find_id(fields, names)
         if key and event.id is None:
             event.key = self._gate.key(key, event.secrets)
@@ -163,7 +166,7 @@ class EventReader:
             self._complete_label(event)
             return
         if self._value is not None:
-            event.value = _at_stake(self._value, self._find(fields, self._value), self._decimal)
+            event.value = _at_stake(self._value, self._find(fields, self._value), self._decimal, event.label)
         if self._digests:
             event.digest = _digest(fields, self._id)
         if self._copy:
@@ -223,10 +226,12 @@ def _due(written: Any, form: str) -> float | None:
         return None
 
 
-def _at_stake(name: str, written: Any, decimal: str | None) -> float | None:
+def _at_stake(name: str, written: Any, decimal: str | None, label: Label | None) -> float | None:
     try:
         number = read_number(name, written, decimal)
     except Rejected:
+        if label is not None:  # which may have a field of that name, and needs no decision
+            return None
         raise Rejected(
             "bad_feature", f"fields.value, {brief(name)}, is no clear number: {brief(written)}"
         ) from None
@@ -235,11 +240,20 @@ def _at_stake(name: str, written: Any, decimal: str | None) -> float | None:
 
 def _digest(fields: dict[str, Any], id_names: tuple[str, ...]) -> bytes:
     """The same for any order and spacing, with or without nulls, and wherever the id is."""
-    said = {name: value for name, value in fields.items() if value is not None and name not in id_names}
     try:
-        return blake2b(_encode_sorted(said), digest_size=8).digest()
+        return blake2b(_encode_sorted(_said(fields, "", id_names, MAX_DEPTH)), digest_size=8).digest()
     except RecursionError:
         raise too_deep() from None
+
+
+def _said(fields: dict[str, Any], prefix: str, id_names: tuple[str, ...], depth: int) -> dict[str, Any]:
+    said = {}
+    for name, value in fields.items():
+        if depth and isinstance(value, dict):
+            value = _said(value, f"{prefix}{name}.", id_names, depth - 1) or None
+        if value is not None and prefix + name not in id_names:
+            said[name] = value
+    return said
 
 
 def _weight(written: Any) -> float | None:

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from deciban.config.schema import Config
 from deciban.events.decode import Decoder
 from deciban.events.event import NEVER, Event, EventReader
 from deciban.events.rejects import Rejected, Rejecter
-from deciban.names import POSTED
 from deciban.scoring import fates, receipts
 from deciban.scoring.cases import Cases
 from deciban.scoring.fates import Fate
@@ -26,6 +26,7 @@ from deciban.scoring.state.watermark import Watermark
 from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Headers, Record
 
+_CLOCK_SKEW = 300.0  # seconds by which a caller's clock may be ahead
 _ANSWERED = fates.SCORED, fates.REVISED  # a topic's record with these fates may be posted too
 
 
@@ -86,7 +87,7 @@ class BatchScorer:
             left -= 1
             results.events += 1
             partition, event, turn = self._partitions[record.partition], record.decoded, len(results.fates)
-            if self._takes_posts and self._must_go_home(partition, record, event):
+            if self._takes_posts and self._must_go_home(partition, event):
                 assert self._forwarder is not None
                 if (home := self._forwarder.bring_home(record, event)) is None:
                     continue
@@ -120,18 +121,23 @@ class BatchScorer:
                 break
         return left
 
-    def check(self, partition: Partition, record: Record, is_new: bool) -> None:
-        """Raises Rejected for a posted record that `post` must not be given. It changes nothing."""
+    def check(
+        self, partition: Partition, record: Record, earlier: dict[str, Any] | None
+    ) -> dict[str, Any] | None:
+        """Raises Rejected for a posted record that `post` must not be given. The rest is as `Cases.check`."""
         event, resume = record.decoded, self._resume
         time = None if partition.watermark.is_wild(event.start) else record.time
         if resume is not None and resume.passes_over(event, time) and event.label is None:
             raise Rejected(
                 "closed_id", "the event is from before input.start, or the initial model has had it"
             )
-        self._cases.check(partition, event.id, event, is_new)
+        return self._cases.check(partition, event, earlier)
 
     def post(self, record: Record, moves_time: bool) -> None:
         """Its answer is left in the results. Beside a backlog, its time must not end that backlog's cases."""
+        watermark, start = self._partitions[record.partition].watermark, record.decoded.start
+        if not moves_time and start <= (record.arrival or NEVER) + _CLOCK_SKEW:
+            watermark.posted = max(watermark.posted, start)
         self._moves_time = moves_time
         self.process([record])
         self._moves_time = True
@@ -192,19 +198,23 @@ class BatchScorer:
             event.id, event.written_time, prediction, event.copied, event.value, recent
         )
 
-    def _must_go_home(self, partition: Partition, record: Record, event: Event) -> bool:
-        """A label alone finds its case by being forwarded."""
-        if self._forwarder is None or event.id is None or event.error is not None or record.input == POSTED:
+    def _must_go_home(self, partition: Partition, event: Event) -> bool:
+        """A label alone finds its case by being forwarded, and an unusable record is rejected where it is."""
+        if self._forwarder is None or event.id is None or event.error is not None or event.is_posted:
             return False
         try:
-            return event.label is None or not self._cases.is_label(partition, event)
+            return not self._cases.is_label(partition, event)
         except Rejected:
-            return True
+            return False
+
+    def _holder(self, partition: Partition, event: Event) -> Partition:
+        """An event has come to its own already."""
+        return partition if event.label is None else self._state.holder(event.id or "") or partition
 
     def _arrive(self, case_id: str, record: Record, headers: Headers | None) -> None:
         """An event that another worker has read."""
         self._rules.reader.read_all([record], Decoder(None, self._rules.config.fields).decode([record]))
-        record.decoded.id, record.decoded.headers = case_id, headers
+        record.decoded.id, record.decoded.headers, record.decoded.was_event = case_id, headers, True
         if self._rules.config.fields.private:  # its reject could not be checked for their plain values
             record.value = None
         takes_posts, self._takes_posts = self._takes_posts, False
@@ -216,8 +226,8 @@ class BatchScorer:
         if event.error is not None:
             raise event.error
         results, watermark, resume = self.results, partition.watermark, self._resume
-        if event.digest is not None and event.label is None and receipts.has_had(partition, event):
-            results.resent_events += 1
+        if event.digest is not None and receipts.has_had(self._holder(partition, event), event):
+            results.retries += 1
             return fates.RESENT
         if resume is None:
             fate = self._join(partition, record, event, None)
@@ -229,11 +239,7 @@ class BatchScorer:
         else:
             resume.prepare(partition)
             fate = self._join(partition, record, event, resume.counted(event, watermark.now))
-        if (
-            event.digest is not None
-            and results.answer is not None
-            and (record.input == POSTED or fate in _ANSWERED)
-        ):
+        if event.digest is not None and results.answer is not None and (event.is_posted or fate in _ANSWERED):
             receipts.keep(partition, event, results.answer)
         time = self._cases.witnessed(event, fate) if self._moves_time else NEVER
         before, claimed = watermark.now, event.time if time == NEVER else time

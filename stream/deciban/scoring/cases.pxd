@@ -22,7 +22,8 @@ cdef class Cases:
     cdef object _rejecter, _histories, _forwarded, _own, _known
 
     cdef str take(self, Partition partition, record, Event event, counted)
-    cdef void check(self, Partition partition, str case_id, Event event, bint is_new)
+    cdef dict check(self, Partition partition, Event event, dict earlier)
+    cdef void _clear_default(self, Event event, entry)
     @cython.locals(features=dict, names=list)
     cdef dict features(self, Event event, bint required)
     cdef void _check_label(self, Partition partition, str case_id, entry, ending, Event event, label)

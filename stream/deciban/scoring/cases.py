@@ -83,9 +83,8 @@ class Cases:
             return fates.SCORED
         entry = partition.cases.get(case_id)
         ending = partition.closed.ending(case_id)
-        if label is False and event.change is not None and self._policy.is_default(event.change, entry):
-            label = event.label = None
-        if label is None:
+        self._clear_default(event, entry)
+        if (label := event.label) is None:
             features = self.features(event, True) or {}
             if ending is not None or (isinstance(entry, Case) and entry.label is not None):
                 self._results.resent_events += 1
@@ -104,21 +103,30 @@ class Cases:
             return self._take_label(partition, case_id, entry, event, label, counted)
         return self._take_new_label(partition, record, case_id, entry, event, label, counted)
 
-    def check(self, partition: Partition, case_id: str, event: Event, is_new: bool) -> None:
-        """Raise what `take` would, or why a request cannot mean this event. It changes nothing."""
+    def check(
+        self, partition: Partition, event: Event, earlier: dict[str, Any] | None
+    ) -> dict[str, Any] | None:
+        """Raise what `take` would, or why a request cannot mean this event. The state does not change.
+
+        `earlier` is the id's evidence so far in the same request, and is returned with this record's.
+        """
+        case_id, learner = event.id or "", self._runner.learner
         entry, ending = partition.entry(case_id), partition.closed.ending(case_id)
+        self._clear_default(event, None if ending is not None else entry)
+        if earlier is None and isinstance(entry, Case):
+            earlier = entry.features
         if event.label is not None:
             self._check_label(partition, case_id, entry, ending, event, event.label)
-            if ending is None and not isinstance(entry, Case):
-                self._runner.predict(self._own_features(partition, event) or {})
-            return
-        if ending is not None and entry is None:
+            if ending is not None or earlier is not None or self.is_label(partition, event):
+                return earlier
+        elif ending is not None and entry is None:
             raise Rejected("closed_id", "this id's case has closed, and its score is no longer kept")
         features = self.features(event, True) or {}
-        self._known.check(features, self._runner.learner, is_new and not isinstance(entry, Case))
-        if isinstance(entry, Case) and ending is None:
-            _check_size(entry.features | features)
+        self._known.check(features, learner, earlier is None)
         self._runner.predict(features)
+        if earlier is not None and ending is None:
+            _check_size(features := earlier | features)
+        return features
 
     def features(self, event: Event, required: bool) -> dict[str, Any] | None:
         """With numbers that came as text read as numbers."""
@@ -127,7 +135,7 @@ class Cases:
         return features if features is None or names is None else self._known.with_numbers(features, names)
 
     def is_label(self, partition: Partition, event: Event) -> bool:
-        """Whether a record with a label is that alone, and no event."""
+        """Whether a record has nothing but what a label may have, so is no event."""
         return self._own_features(partition, event) is None
 
     def witnessed(self, event: Event, fate: str) -> float:
@@ -165,7 +173,9 @@ class Cases:
         self._count(partition, score, features, event.value)
         if results.traces:
             results.scored = score, inputs
+        unlearned = None
         if known is not None:  # it was delivered late, and must not be learned with what came after it
+            unlearned = {name: value for name, value in inputs.items() if name not in known}
             inputs, prediction = known, self._runner.predict(known)
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
@@ -176,7 +186,7 @@ class Cases:
             results.ended_waits += 1
         case = None if case_id is None else as_case(score, prediction.inputs(), inputs, time, visit)
         if case is not None:
-            case.headers, case.value = event.headers, event.value
+            case.headers, case.value, case.unlearned = event.headers, event.value, unlearned
             case.receipts = None if early is None else early.receipts
             case.weight = 1.0 if event.weight is None else event.weight
             case.labelled_at = NEVER if label is None or now != time else event.time
@@ -456,7 +466,14 @@ class Cases:
     def _own_features(self, partition: Partition, event: Event) -> dict[str, Any] | None:
         if event.from_labels or (partition.label_shapes and is_label_shape(partition.label_shapes, event)):
             return None
-        return self.features(event, False)
+        features = self.features(event, False)
+        # A caller who names no known field beside a label has given its reason, and no event.
+        is_foreign = event.is_posted and not self._known.has_any(features or {}, self._runner.learner)
+        return None if is_foreign else features
+
+    def _clear_default(self, event: Event, entry: Entry | None) -> None:
+        if event.label is False and event.change is not None and self._policy.is_default(event.change, entry):
+            event.label = None
 
     def _note_decision(self, partition: Partition, case: Case, score: Score) -> None:
         # An empty model that stops every event would never learn otherwise.

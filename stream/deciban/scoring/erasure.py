@@ -79,16 +79,20 @@ def erase_from_forwarded(forwarded: ForwardedLabels, eraser: Eraser) -> None:
 
 def _erase_from_case(case: Case, eraser: Eraser) -> None:
     for other in case.others or ():
-        then = structs.replace(case, features=case.features | other.features, others=None)
+        then = structs.replace(case, features=case.features | other.features, others=None, unlearned=None)
         then.reasons, then.copied = other.reasons, other.copied
         _erase_from_case(then, eraser)
         own = {eraser.name(name) for name in other.features}
         other.features = {name: value for name, value in then.features.items() if name in own}
         other.reasons, other.copied = then.reasons, then.copied
+    unlearned, case.features = case.unlearned or {}, case.features | (case.unlearned or {})
     before, left = case.features, eraser.features(case)
     if case.value is not None and case.value in [value for name, value in before.items() if name not in left]:
         case.value = None
     case.features = {new: value for name, value in left.items() if (new := eraser.name(name)) is not None}
+    if unlearned:
+        kept = [new for name in unlearned if (new := eraser.name(name)) in case.features]
+        case.unlearned = {name: case.features.pop(name) for name in kept if name is not None}
     reasons, case.reasons = case.reasons, []
     for feature, value, log_odds in reasons:
         is_pair = isinstance(feature, list)

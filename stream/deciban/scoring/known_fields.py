@@ -42,13 +42,21 @@ class KnownFields:
                     f"{brief(name)} has always been a number, and {brief(features[name])} cannot be read as "
                     "one: send a number or, if it is a code, list the field in fields.categorical",
                 )
-        known = learner.model.vocabulary.features
-        own = [name for name in features if _field(name) not in self._own_time]
-        if is_new and not any(name in known or name in self._entities for name in own):
-            some = [name for name in known if isinstance(name, str) and by_spelling(name) is None]
+        if is_new and not self.has_any(features, learner):
+            own = [name for name in features if _field(name) not in self._own_time]
+            some = [
+                name
+                for name in learner.feature_names()
+                if isinstance(name, str) and by_spelling(name) is None
+            ]
             raise Rejected(
                 "unknown_fields", f"the model knows none of the fields {brief(own)}: it has {brief(some)}"
             )
+
+    def has_any(self, features: dict[str, Any], learner: Learner) -> bool:
+        known = learner.model.vocabulary.features
+        own = (name for name in features if _field(name) not in self._own_time)
+        return learner.labels < TRAINED or any(name in known or name in self._entities for name in own)
 
     def _numerals(self, features: dict[str, Any], names: list[str]) -> list[str]:
         """Text with no digit, such as "unknown", is a category beside the numbers."""

@@ -1,5 +1,7 @@
 """Records that were posted, and so have a caller who waits: taken or refused whole, and each answered."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from deciban.events.event import Event
@@ -38,26 +40,26 @@ class Posts:
 
     def refusal(self, records: list[Record]) -> Refused | None:
         """It changes nothing."""
-        earlier: dict[str, Label | None] = {}  # the ids in this post so far, with their labels
+        labels: dict[str, Label | None] = {}  # of each id in this post so far
+        evidence: dict[str, dict[str, Any] | None] = {}
         for index, record in enumerate(records):
             event, partition = record.decoded, self._partition(record)
-            standing = earlier.get(event.id)
+            standing = labels.get(event.id)
             try:
                 if not receipts.has_had(partition, event):
-                    self._scoring.check(partition, record, event.id not in earlier)
+                    evidence[event.id] = self._scoring.check(partition, record, evidence.get(event.id))
                 if len({standing, event.label} - {None}) > 1 and not self._rules.policy.corrections:
                     raise contradiction()
             except Rejected as error:
                 return Refused(index, error.cause, str(error))
-            earlier[event.id] = standing if event.label is None else event.label
+            labels[event.id] = standing if event.label is None else event.label
         return None
 
     def take(self, record: Record, moves_time: bool) -> Score | Notice:
         event, partition, results = record.decoded, self._partition(record), self._scoring.results
         if (answer := receipts.first_answer(partition, event, self._rules.publisher)) is not None:
             results.events += 1
-            results.resent_events += event.label is None
-            results.repeated_labels += event.label is not None
+            results.retries += 1
             return answer
         record.partition = partition.number
         self._scoring.post(record, moves_time)

@@ -27,7 +27,9 @@ def first_answer(partition: Partition, event: Event, publisher: Publisher) -> Sc
         return Notice(receipt.kind or "", case_id)
     scores = publisher.scores(case_id, entry)
     score = next((it for it in scores if it.revision == receipt.revision), scores[-1])
-    score.passed_over = receipt.passed_over
+    score.passed_over = (
+        receipt.passed_over or score.revision != receipt.revision
+    )  # that one is no longer kept
     if receipt.kind is not None:
         score.kind, score.label, score.previous_probability = receipt.kind, receipt.label, None
         score.previous_label = receipt.previous_label if receipt.kind == "correction" else UNSET

@@ -10,9 +10,9 @@ cdef class Results:
     cdef readonly bytearray lessons
     cdef readonly object records, causes, decisions, decided, wild_time
     cdef public Py_ssize_t rescores, forwarded_labels, ended_waits, evicted_entities, evicted_details
-    cdef public Py_ssize_t events, resent_events, repeated_labels, forwarded_events
-    cdef readonly Py_ssize_t scores, revisions, labels, joined_labels, early_labels
-    cdef readonly Py_ssize_t void_labels, corrections, expired, passed_over, wild_times
+    cdef public Py_ssize_t events, retries, forwarded_events
+    cdef readonly Py_ssize_t scores, revisions, resent_events, labels, joined_labels, early_labels
+    cdef readonly Py_ssize_t repeated_labels, void_labels, corrections, expired, passed_over, wild_times
     cdef readonly Py_ssize_t time_jumps, unsampled_events, unsampled_labels, unsampled_yeses, evicted_cases
     cdef readonly Py_ssize_t yeses, noes, stopped, lesson_count
 

@@ -25,7 +25,8 @@ COUNTERS = {
     "repeated_labels": "labels for an id that already had that label or a later one, not learned",
     "void_labels": "cases closed by a label in labels.void, with nothing learned",
     "corrections": "labels that replaced an earlier one",
-    "resent_events": "events for a closed id, or retries of a post, not scored again",
+    "resent_events": "events for a closed id, not scored again",
+    "retries": "records that their case had had already, with input.http",
     "passed_over": "records from before input.start, or that the initial model had seen",
     "expired": "cases that had no label within the window",
     "stopped": "cases that taught nothing, since their decision stopped the outcome",
@@ -74,7 +75,7 @@ class Results:
 
         self.events = self.scores = self.revisions = self.rescores = self.resent_events = 0
         self.labels = self.joined_labels = self.early_labels = self.repeated_labels = 0
-        self.forwarded_labels = self.forwarded_events = 0
+        self.forwarded_labels = self.forwarded_events = self.retries = 0
         self.void_labels = self.corrections = self.expired = self.stopped = 0
         self.passed_over = self.wild_times = self.time_jumps = 0
         self.unsampled_events = self.unsampled_labels = self.unsampled_yeses = self.evicted_cases = 0

@@ -79,7 +79,7 @@ class SharedHistories:
         parse, is_derived = self._derivations.configured, self._derivations.is_of_history
         earlier = {
             name: value
-            for name, value in case.features.items()
+            for name, value in (case.features | (case.unlearned or {})).items()
             if name in features or (is_derived(name) and all(it in features for it in sources(name, parse)))
         }
         keys = {name: key for name, key in case.visit.keys.items() if name in features}

@@ -124,6 +124,7 @@ class Poster:
             async with asyncio.timeout(WAIT_SECONDS):
                 return await asyncio.wrap_future(post.committed)
         except TimeoutError:
+            self._inbox.withdraw(post)
             message = (
                 f"it was not stored within {WAIT_SECONDS:g} seconds, but may yet be: send the same body again"
             )

@@ -69,6 +69,7 @@ class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     let_through: str | None = None
     previous_probability: float | None = None
     value: float | None = None  # what is at stake
+    unlearned: dict[str, Any] | None = None  # further inputs of its score, which came from its future
     others: list[OtherScore] | None = None
     receipts: list[Receipt] | None = None
     labelled_at: float = NEVER  # its label's own time

@@ -96,7 +96,7 @@ class Partition:
             self.add(case_id, revised)
 
     def close(self, case_id: str, ending: int, time: float, case: Case) -> None:
-        time = max(time, self.watermark.now)
+        time = max(time, self.watermark.now, min(case.start, self.watermark.posted))
         self.closed.add(case_id, ending, case.start if time == NEVER else time, case)
         self.closed.make_room()
 

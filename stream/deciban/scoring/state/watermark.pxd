@@ -6,6 +6,7 @@ cdef double PACE_MEMORY
 @cython.final
 cdef class Watermark:
     cdef readonly double window, now, pace
+    cdef public double posted
     cdef readonly long long support
     cdef list _recent, _dissenting
     cdef long long _dissent, _rising

@@ -20,6 +20,7 @@ class WatermarkState(Struct):
     dissent: int = 0
     dissenting: list[float] = []
     rising: int = 0
+    posted: float = NEVER
 
 
 class Watermark:
@@ -34,6 +35,7 @@ class Watermark:
     def __init__(self, window: float) -> None:
         self.window = window
         self.now = NEVER  # until three records have had a time
+        self.posted = NEVER  # the latest time of a post beside a backlog, which the stream will come to
         self.support = 0  # records that have confirmed it since it last leapt a window
         self.pace = 0.0  # the usual advance from one record to the next
         self._recent: list[float] = []
@@ -46,7 +48,8 @@ class Watermark:
 
     def is_wild(self, time: float) -> bool:
         """Whether a time is too far from the watermark to be taken at its word."""
-        return self.is_set() and abs(time - self.now) > max(self.window, RECENT * self._unit())
+        is_far = self.is_set() and abs(time - self.now) > max(self.window, RECENT * self._unit())
+        return is_far and not self.now < time <= self.posted
 
     def corrected(self, time: float) -> float:
         """A record's time if it has one that can be believed, or else the present."""
@@ -95,12 +98,20 @@ class Watermark:
 
     def state(self) -> WatermarkState:
         return WatermarkState(
-            self.now, self._recent, self.support, self.pace, self._dissent, self._dissenting, self._rising
+            self.now,
+            self._recent,
+            self.support,
+            self.pace,
+            self._dissent,
+            self._dissenting,
+            self._rising,
+            self.posted,
         )
 
     def restore(self, state: WatermarkState) -> None:
         self.now, self._recent, self.support, self.pace = state.now, state.recent, state.support, state.pace
         self._dissent, self._dissenting, self._rising = state.dissent, state.dissenting, state.rising
+        self.posted = state.posted
 
     def _unit(self) -> float:
         return max(2.0 * self.pace, self.window / QUORUM)

@@ -85,7 +85,7 @@ class Session:
     def poll(self, until: float, most: int | None = None) -> Batch:
         """Only after `settle`."""
         assert self.keeper
-        self._between_batches = False
+        self._between_batches, self.keeper.shared.rows.is_brisk = False, most is not None
         if not self.keeper.owned:  # a worker beyond the partition count stands by, and only follows
             self._membership.release()
             self._follow(_WAIT_SECONDS)

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import partial
@@ -34,8 +35,8 @@ IDLE_LOG_SECONDS = 300.0
 # A wait for a topic cannot be cut short, so the loop waits for posts, and looks at its input so often.
 _ENDED_SECONDS, _QUIET_SECONDS, _FETCHING_SECONDS = 0.5, 0.01, 0.001
 _FEWEST_RECORDS, _MOST_RECORDS = 50, 1000  # that are read at a time, which a post cannot cut short
-_TURN = 0.5  # of the last posts' commit: so long the input goes on, that a flood of them cannot starve it
-_LONGEST_COMMIT_SECONDS, _ANSWERING_SECONDS = 0.1, 0.0003
+_TURN = 0.5  # of a recent commit of posts: the input goes on so long, lest a flood of them starve it
+_ANSWERING_SECONDS = 0.0003
 
 Server = Callable[
     [Http, Scorer, Monitor, Callable[[], Status], Inbox | None, bytes], AbstractContextManager[str]
@@ -123,7 +124,7 @@ class _Loop:
 
     def run_with_posts(self, inbox: Inbox, stopping: Callable[[], bool]) -> None:
         """A post cuts the input's batch short, and shares its commit. The loop outlasts the input."""
-        most, commit_seconds, left = _FEWEST_RECORDS, 0.0, 0
+        most, left, commit_seconds = _FEWEST_RECORDS, 0, deque([0.0], maxlen=2)
         while not stopping() or (left and self._reads_files):  # a pipe's records would not come again
             polled = self._connector.poll(self._engine.until(time.monotonic()), most)
             batch = polled or Batch([], caught_up=(0,))
@@ -134,13 +135,13 @@ class _Loop:
                 )
             self._first_events.note(batch.records)
             now, posts = time.monotonic(), list[Post]()
-            is_wanted = partial(inbox.is_waiting, now + _TURN * commit_seconds)
+            is_wanted = partial(inbox.is_waiting, now + _TURN * min(commit_seconds))
             commit, results = self._engine.process(batch, now, self._taking(inbox, posts), is_wanted)
             scored = time.monotonic()
             is_stored, left = self._commit(commit, results), commit.left
             for post in posts:
                 post.committed.set_result(post.outcome if is_stored else None)
-            commit_seconds = min(time.monotonic() - scored, _LONGEST_COMMIT_SECONDS) if posts else 0.0
+            commit_seconds.append(time.monotonic() - scored if posts else 0.0)
             most = min(max(2 * (len(batch.records) - left), _FEWEST_RECORDS), _MOST_RECORDS)
             if posts and batch.records:  # or the answers would wait for the interpreter, several times each
                 inbox.wait(_ANSWERING_SECONDS)

@@ -23,6 +23,7 @@ from deciban_connectors.kafka.state.reading import read_between
 from deciban_connectors.kafka.topics import StateTopics
 
 CHECKPOINT_BYTES = 4 << 20  # of the changelog. A restart applies so much again, and a new duty reads it
+_BRISKLY = 128  # times as often, where a caller would wait for the commit of a large one
 
 
 class Checkpoint(Struct):
@@ -49,7 +50,7 @@ class SharedRows:
         self._stores = {name: store for name, store in stores.items() if store.rows is not None}
         self.topic = self._open()
         self.taking_over: futures.Future[Stored] | None = None
-        self.on_duty = self.is_edited = False
+        self.on_duty = self.is_edited = self.is_brisk = False
         self.stored_position = 0  # of the stored checkpoint's cut, as far as is known
         self._is_first = False  # the next checkpoint is the first of this duty
         self._saved_bytes = 0
@@ -85,7 +86,8 @@ class SharedRows:
 
     def is_due(self, changelog: Changelog) -> bool:
         """Never while taking over: the pending rows are then the only record of what has changed since."""
-        is_heavy = self.topic.is_heavy() or changelog.total_bytes - self._saved_bytes > CHECKPOINT_BYTES
+        most_bytes = CHECKPOINT_BYTES // (_BRISKLY if self.is_brisk else 1)
+        is_heavy = self.topic.is_heavy() or changelog.total_bytes - self._saved_bytes > most_bytes
         return is_heavy and self.taking_over is None
 
     def take(self, cut: Cut, changelog: Changelog) -> None:

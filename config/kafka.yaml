@@ -17,6 +17,7 @@ kafka:
 
 input:
   topic: ${EVENTS_TOPIC:-events}
+  # http: true                           # also take records at POST /v1/events; see docs/checkout.md
   labels_topic: ${LABELS_TOPIC:-labels}  # optional; any key will do, but the id costs least
   start: earliest                        # or latest, or the time that `deciban evaluate --save` prints
   # schema_registry: {url: "https://registry.example.com"}  # for Avro or Protobuf: see docs/formats.md

@@ -86,6 +86,7 @@ def test_a_share_holds_however_the_risks_move(risk):
 
 
 @pytest.mark.parametrize("fields", [{}, VALUE])
+@pytest.mark.long
 def test_a_share_takes_the_riskiest(fields):
     scorer = Scorer({"fields": fields, "output": {"decisions": {"review": {"share": "5%"}}}})
     ranked = []

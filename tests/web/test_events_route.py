@@ -185,6 +185,7 @@ def test_beside_a_pipe_each_is_counted_once_and_a_stop_loses_nothing(tmp_path):
     assert all(answer in scores for answer in answers)
 
 
+@pytest.mark.long
 def test_beside_a_file_that_posts_cut_short_a_kill_loses_and_doubles_nothing(tmp_path):
     source = tmp_path / "events.jsonl"
     source.write_text("".join(json.dumps(event(f"g{number}")) + "\n" for number in range(20_000)))

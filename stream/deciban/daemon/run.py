@@ -35,7 +35,7 @@ IDLE_LOG_SECONDS = 300.0
 # A wait for a topic cannot be cut short, so the loop waits for posts, and looks at its input so often.
 _ENDED_SECONDS, _QUIET_SECONDS, _FETCHING_SECONDS = 0.5, 0.01, 0.001
 _FEWEST_RECORDS, _MOST_RECORDS = 50, 1000  # that are read at a time, which a post cannot cut short
-_TURN = 0.5  # of a recent commit of posts: the input goes on so long, lest a flood of them starve it
+_TURN = 0.25  # of a recent commit of posts: the input goes on so long, lest a flood of them starve it
 _ANSWERING_SECONDS = 0.0003
 
 Server = Callable[

@@ -23,7 +23,7 @@ from deciban_connectors.kafka.state.reading import read_between
 from deciban_connectors.kafka.topics import StateTopics
 
 CHECKPOINT_BYTES = 4 << 20  # of the changelog. A restart applies so much again, and a new duty reads it
-_BRISKLY = 128  # times as often, where a caller would wait for the commit of a large one
+_BRISKLY = 256  # times as often, where a caller would wait for the commit of a large one
 
 
 class Checkpoint(Struct):

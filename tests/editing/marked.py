@@ -85,7 +85,7 @@ def label(number):
     return {"id": f"p{number}", "label": number % CUSTOMERS == 0}
 
 
-def story(shapes):
+def story(shapes, overwritten=False):
     """It leaves cases that are kept, revised and open, a waiting label, and rejects."""
     for number in range(80):
         yield event(shapes, number)
@@ -93,7 +93,8 @@ def story(shapes):
             yield event(shapes, number)
         if number < 56:
             yield label(number)
-    yield event(shapes, 72, customer=1)  # so the marked values are left only in that case's earlier scores
+    if overwritten:  # so the marked values are left only in that case's earlier scores
+        yield event(shapes, 72, customer=1)
     marked = event(shapes, 80)
     yield {"id": "p900", "time": marked["time"], "label": True} | marked["features"]
     yield marked | {"label": "neither"}

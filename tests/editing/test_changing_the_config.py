@@ -3,6 +3,7 @@
 import pytest
 
 from tests.editing.conftest import labels, payments
+from tests.scoring.harness import unnamed
 
 KEY = "a secret of some length"
 
@@ -104,7 +105,7 @@ def test_a_new_private_field_changes_no_other_score(new_daemon):
         daemon.configure(fields={"entities": ["card"]} | private)
         assert ("written anew" in daemon.run(payments(range(220, 300)))) == bool(private)
         assert "written anew" not in daemon.run(labels(range(200, 220)))
-    assert daemons[0].published() == daemons[1].published()
+    assert unnamed(daemons[0].published()) == unnamed(daemons[1].published())
 
 
 @pytest.mark.long

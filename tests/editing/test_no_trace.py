@@ -73,7 +73,7 @@ def test_a_forgotten_value(daemon, seed, is_private):
     shapes = drawn(seed, [it for it in HASHABLE if it.field != "remark"] if is_private else SHAPES)
     hashed = HASHED if is_private else None
     daemon.configure(**marked.sections(shapes, **private(shapes) if is_private else {}))
-    daemon.run(marked.story(shapes))
+    daemon.run(marked.story(shapes, overwritten=True))
     before = all_of(daemon)
     stored = [shape for shape in shapes if not is_private or "text" not in shape.listed]
     assert leaks(stored, before, hashed=hashed).keys() >= {it.field for it in stored if it.field != "calls"}

@@ -10,6 +10,7 @@ from deciban import Scorer, model_file
 from deciban.demo.payments import records, simulate
 from deciban.events.values import read_time
 from tests.files.helpers import write_lines
+from tests.scoring.harness import unnamed
 
 pytestmark = pytest.mark.long
 
@@ -134,7 +135,7 @@ def test_after_the_history_every_score_is_that_of_an_unbroken_run(
     runs = trial.run(stream, "unbroken"), trial.run(stream, "live", start, "start.model")
     later = {it["id"] for it in stream} - {it["id"] for it in history}
     unbroken, live = ([it for it in published if it["id"] in later] for published, _ in runs)
-    assert len(live) > 1500 and live == unbroken
+    assert len(live) > 1500 and unnamed(live) == unnamed(unbroken)
 
 
 def test_an_event_at_the_last_moment_that_the_history_lacks_is_new(trial):

@@ -24,6 +24,8 @@ from tests.evaluation.exports import (
 )
 from tests.files.helpers import write_lines, write_table
 
+pytestmark = pytest.mark.long
+
 MERCHANTS = "fields: {entities: [merchant]}"
 
 

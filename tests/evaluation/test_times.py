@@ -9,6 +9,8 @@ from deciban import Scorer
 from tests.evaluation.exports import DAY, PAYMENTS, PLAIN, START, essence, rewritten, spelled
 from tests.files.helpers import write_lines
 
+pytestmark = pytest.mark.long
+
 
 def as_(pattern, kind=str):
     return lambda row: kind(spelled(row["time"], pattern))

@@ -105,7 +105,8 @@ class Fleet(Group):
     def commits(self, worker):
         """Wait for a transaction that begins from now on. False: the worker refused to start."""
         before = worker.log.count(STRUCK)
-        worker.plant("report:after:commit:2")
+        # Posts make commits of their own, before the input's first fetch is in.
+        worker.plant(f"report:after:commit:{8 if self.shop else 2}")
         self.wait(
             lambda: worker.log.count(STRUCK) > before or not worker.alive,
             f"a commit of {worker.log_file}",

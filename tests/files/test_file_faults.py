@@ -3,11 +3,13 @@
 import gzip
 import json
 import random
+import re
 import resource
 import select
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -117,11 +119,12 @@ def test_a_full_disk_is_named_and_leaves_the_last_commit(tmp_path, events, undis
     assert any(cause in full.stderr.splitlines()[-1] for cause in causes)
     resumed = folder.run()
     assert resumed.returncode == 0
+    unnamed = partial(re.sub, rb'"model_id":"\w+"', b"")  # the config differs
     if output == "-":  # a pipe cannot be cut back, so it gets the uncommitted batch twice
-        lines = dict.fromkeys((full.stdout + resumed.stdout).encode().splitlines())
-        assert list(lines) == undisturbed[0].splitlines()
+        lines = dict.fromkeys(unnamed((full.stdout + resumed.stdout).encode()).splitlines())
+        assert list(lines) == unnamed(undisturbed[0]).splitlines()
     else:
-        assert folder.outputs() == undisturbed
+        assert list(map(unnamed, folder.outputs())) == list(map(unnamed, undisturbed))
 
 
 def test_a_pipe_is_scored_line_by_line_and_its_state_is_kept(tmp_path):

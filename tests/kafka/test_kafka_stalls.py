@@ -104,9 +104,9 @@ def test_a_partition_that_stalls_for_good_ends_in_an_error_that_names_it(new_gro
     group.send(5)
     real_read = consumers.Reader.read
 
-    def read(self, seconds):
+    def read(self, seconds, most):
         if (group.events, 0) not in self._consumer.assignment():
-            return real_read(self, seconds)
+            return real_read(self, seconds, most)
         time.sleep(seconds)
         return {}
 

@@ -160,6 +160,11 @@ class Daemon:
         return [json.loads(output[2]) for output in commit.outputs["scores"]]
 
 
+def unnamed(records):
+    """Without `model_id`, which differs between runs that differ only in their config or their lineage."""
+    return [record | {"model_id": None} for record in records]
+
+
 CLICK_RATES = {"poor": 0.01, "plain": 0.04, "good": 0.10}  # 5% over all
 
 

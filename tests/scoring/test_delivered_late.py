@@ -94,7 +94,7 @@ def test_a_case_from_a_late_partition_is_learned_without_its_future(later, kept)
     else:
         daemon.send({"id": 4, "time": 54 * DAY, "card": "c"}, partition=0)
     daemon.send({"id": "late", "time": DAY, "card": "c", "shop": "new"}, partition=1)
-    inputs = daemon.engine.scorer.case("late")["inputs"]
+    inputs = daemon.state.partitions[1].entry("late").features
     assert inputs.keys() & {"card:count_30d", "card:yes_run", "card:days_from_yes"} == kept
     assert inputs["card"] == "c" and inputs["shop:count_30d"] == 0
 

@@ -21,7 +21,7 @@ from deciban import AgreementClassifier, Scorer
 from deciban.cli import main
 from deciban.demo.payments import records, simulate
 from tests.files.helpers import write_lines
-from tests.scoring.harness import untidy_stream
+from tests.scoring.harness import unnamed, untidy_stream
 from tests.upgrade import story
 
 KEY = "a-secret-of-some-length"
@@ -98,7 +98,7 @@ def test_saved_and_loaded_it_goes_on_alike(name):
         scorer.save("a.model")
         assert KEY.encode() not in Path("a.model").read_bytes()
         scorer = Scorer.load("a.model", {"fields": {"private_key": KEY}} if config is FRAUD else None)
-    assert published == play(Scorer(config), stream)[0]
+    assert unnamed(published) == unnamed(play(Scorer(config), stream)[0])
 
 
 def test_copies_go_on_alike_and_apart():
@@ -142,7 +142,7 @@ def test_a_daemons_export_scores_as_the_daemon_does(target):
     before, _ = run(config, stream[:-1])
     assert main(["inspect", target, "--export", "a.model"]) == 0
     expected = run(config, stream)[0][len(before)]
-    assert Scorer.load("a.model").process(stream[-1]) == [expected]
+    assert unnamed(Scorer.load("a.model").process(stream[-1])) == unnamed([expected])
     assert {"zip", "card:count_30d"} < {str(reason["feature"]) for reason in expected["reasons"]}
     assert len(Scorer.load("a.model", {"output": {"reasons": 2}}).preview(stream[-1])["reasons"]) == 2
 

@@ -15,7 +15,7 @@ from deciban.scoring import batch
 from deciban.scoring.state import worker
 from deciban_connectors.contract import Batch, Record
 from deciban_connectors.disk import rows
-from tests.scoring.harness import Daemon, untidy_stream
+from tests.scoring.harness import Daemon, unnamed, untidy_stream
 
 SECTIONS = {"fields": {"entities": ["card"], "due": "due"}, "output": {"rescore": True}}
 
@@ -26,7 +26,7 @@ def test_a_scorer_with_no_folder_gives_the_same_results_from_its_own_disk(on_exp
     def results(scorer, records):
         for record in records:
             try:
-                yield scorer.process(record)
+                yield unnamed(scorer.process(record))
             except ValueError as error:
                 yield str(error)
 

@@ -1,6 +1,5 @@
 """`POST /v1/events` and `GET /v1/cases/{id}`, on a daemon that has a folder and no other input."""
 
-import asyncio
 import http.client
 import json
 import random
@@ -8,7 +7,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import aiohttp
 import pytest
 
 from deciban.config import load_config
@@ -154,18 +152,6 @@ def test_the_same_event_from_many_clients_at_once_is_scored_once(trained, folder
     with ThreadPoolExecutor(16) as clients:
         answers = list(clients.map(lambda _: trained.post(event("e1")).json, range(32)))
     assert answers == [it for it in published(folder) if it["id"] == "e1"] * 32
-
-
-def test_a_crowd_of_clients_gets_answers_and_no_resets(trained):
-    async def call(session, number):
-        async with session.post(trained.url + "v1/events", json=event(f"crowd{number}")) as answer:
-            return answer.status, answer.headers.get("Retry-After"), len(await answer.json()) > 0
-
-    async def crowd():
-        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=400)) as session:
-            return await asyncio.gather(*(call(session, number) for number in range(800)))
-
-    assert {(200, None, True)} <= set(asyncio.run(crowd())) <= {(200, None, True), (503, "1", True)}
 
 
 def test_beside_a_pipe_each_is_counted_once_and_a_stop_loses_nothing(tmp_path):

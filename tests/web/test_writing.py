@@ -117,6 +117,17 @@ def test_past_the_limit_posts_are_turned_away_while_the_first_still_wait(serve, 
         assert [call.result().json for call in calls] == ["stored"] * 3
 
 
+def test_a_crowd_past_the_limit_of_connections_waits_its_turn(serve, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 8)
+    monkeypatch.setattr(connections, "GRACE_SECONDS", DEADLINE)
+    client = serve()
+    with ExitStack() as stack:
+        crowd = [stack.enter_context(socket.create_connection(client.address, DEADLINE)) for _ in range(30)]
+        for each in crowd:
+            each.sendall(b"POST /v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}")
+            assert each.recv(1000).startswith(b"HTTP/1.1 422")
+
+
 def test_behind_a_stalled_commit_posts_are_turned_away_and_one_that_timed_out_is_not_taken(
     serve, monkeypatch
 ):

@@ -98,7 +98,9 @@ class Session:
         # Changes are shared only between batches, which matters most while the shared stores are young.
         limit = self._limit if alone else min(self._limit, max(_FIRST_BATCH_RECORDS, self._handed_out // 10))
         wait_seconds = 0.0 if most else _BRIEF_SECONDS if self._handover else _WAIT_SECONDS
-        self._most = self._intake.most = most or intake.BATCH_RECORDS
+        self._most = most or intake.BATCH_RECORDS
+        if self._batch_records:  # until then it fetches all that it can, since a merge needs every partition
+            self._intake.most = self._most
         batch = self._intake.take(min(limit, self._most), wait_seconds, math.inf if alone else until)
         batch.alone, batch.seconds, self._batch = alone, _BATCH_SECONDS, batch.records
         self._batch_records = len(batch.records)

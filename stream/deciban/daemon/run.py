@@ -35,7 +35,7 @@ IDLE_LOG_SECONDS = 300.0
 # A wait for a topic cannot be cut short, so the loop waits for posts, and looks at its input so often.
 _ENDED_SECONDS, _QUIET_SECONDS, _FETCHING_SECONDS = 0.5, 0.01, 0.001
 _FEWEST_RECORDS, _MOST_RECORDS = 50, 1000  # that are read at a time, which a post cannot cut short
-_TURN = 0.25  # of a recent commit of posts: the input goes on so long, lest a flood of them starve it
+_TURN = 0.25  # of a recent commit's time: the input goes on so long, lest a flood of posts starve it
 _ANSWERING_SECONDS = 0.0003
 
 Server = Callable[
@@ -141,7 +141,8 @@ class _Loop:
             is_stored, left = self._commit(commit, results), commit.left
             for post in posts:
                 post.committed.set_result(post.outcome if is_stored else None)
-            commit_seconds.append(time.monotonic() - scored if posts else 0.0)
+            if commit:
+                commit_seconds.append(time.monotonic() - scored)
             most = min(max(2 * (len(batch.records) - left), _FEWEST_RECORDS), _MOST_RECORDS)
             if posts and batch.records:  # or the answers would wait for the interpreter, several times each
                 inbox.wait(_ANSWERING_SECONDS)

@@ -13,6 +13,8 @@ from deciban import model_file
 from deciban.errors import DecibanError, StoredDataError
 from tests.scoring.harness import Daemon
 
+pytestmark = pytest.mark.long
+
 TRIALS = 40
 CASE_HEADER_BYTES = 47  # with one entity
 HEADER = struct.Struct(">8s4sHI")

@@ -20,6 +20,8 @@ from deciban.evaluation.summary import as_report
 from deciban_connectors.files.reading import open_source
 from tests.files.helpers import COMMAND, deciban, payments, write_lines, write_table
 
+pytestmark = pytest.mark.long
+
 ROWS = list(payments(600))
 TRUTH = [row["label"] for row in ROWS]
 

@@ -11,6 +11,8 @@ from deciban.evaluation import evaluate as evaluating
 from tests.evaluation.exports import EVENTS, PAYMENTS, PLAIN, YESES, essence, rewritten, spelled
 from tests.files.helpers import write_lines
 
+pytestmark = pytest.mark.long
+
 TIMED = [{"id": it["id"], "reported_at": spelled(it["known"])} for it in YESES]
 
 

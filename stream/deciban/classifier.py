@@ -115,7 +115,7 @@ class AgreementClassifier(base.Classifier):
     def debug_one(self, x: Mapping[Any, Any], decimals: int = 5) -> str:
         """The explanation as a table."""
         explanation = self.explain_one(x)
-        rows = [(reason.feature, reason.value, reason.log_odds) for reason in explanation.reasons]
+        rows = [(it.feature, it.text or it.value, it.log_odds) for it in explanation.reasons]
         rows += [("(prior)", "", explanation.prior), ("(total)", "", explanation.log_odds)]
         columns = [[str(row[0]) for row in rows], [str(row[1]) for row in rows]]
         columns.append([f"{row[2]:+.{decimals}f}" for row in rows])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import fmean
+from typing import Any
 
 import msgspec
 
@@ -39,7 +40,7 @@ def _loss_lines(history: list[Point]) -> Iterator[str]:
 
 
 def _weight_lines(learner: Learner) -> Iterator[str]:
-    features = [feature for feature, kind, _ in learner.strengths() if kind != "pair"][:_FEATURES_SHOWN]
+    features = [feature for feature, kind, _ in learner.strengths() if kind == "number"][:_FEATURES_SHOWN]
     width = max(map(len, features))
     for feature in features:
         weights = [f"{row.value:>5g}: {row.log_odds:+.2f}" for row in learner.weights(feature)]
@@ -51,4 +52,8 @@ def _score_lines(record: Score) -> Iterator[str]:
     truth = "phishing" if score["label"] else "not phishing"
     yield f"  {score['id']} scored {score['probability']:.1%}, and was {truth}. Its strongest reasons:"
     for reason in score["reasons"]:
-        yield f"  {reason['log_odds']:+.2f}  {reason['feature']} = {reason['value']}"
+        yield f"  {reason['log_odds']:+.2f}  {reason.get('text') or _stated(reason)}"
+
+
+def _stated(reason: dict[str, Any]) -> str:
+    return f"{reason['feature']} = {reason['value']}"

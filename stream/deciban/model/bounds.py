@@ -28,3 +28,7 @@ def clip(value: float, limit: float) -> float:
 def zeros(length: int) -> list[float]:
     """For an attribute that is a C array when compiled: Cython refuses `[0.0] * length` there."""
     return [0.0] * length
+
+
+def whole_zeros(length: int) -> list[int]:
+    return [0] * length

@@ -45,7 +45,7 @@ def change(model: Parameters, settings: Settings) -> None:
             for pair in model.pairs.active
             if (pair.first.name, pair.second.name) not in model.named_pairs
         ]
-        model.vocabulary.drop([*joint, *grids, *model.pairs.trials])
+        model.vocabulary.drop([*joint, *grids])
     model.vocabulary.confine(model.base)
 
 
@@ -102,6 +102,8 @@ def _forget_category(model: Parameters, feature: Feature, value: Any) -> None:
     if value in feature.levels:
         level = feature.levels.index(value)
         feature.levels[level] = None  # the others keep their rows
+        if not feature.has_numbers:
+            model.forest.forget(feature, level)
         for pair in _pairs_of(model, feature):
             pair.forget(feature, level)
 
@@ -111,17 +113,13 @@ def _forget_knot(model: Parameters, feature: Feature, value: Any) -> list[Pair]:
     positions = [knot.position for knot in feature.knots.knots] if feature.has_numbers else []
     if isinstance(value, (bool, str)) or not positions:
         return []
-    for pocket in list(feature.pockets.watched):
-        if value in (pocket.below, pocket.low, pocket.high, pocket.above):
-            feature.pockets.drop(pocket)
-    cut_there = []
-    for pair in _pairs_of(model, feature):
-        if pair.surface is not None:
-            axis = pair.surface.down if feature is pair.first else pair.surface.across
-            axis.forget_values()
-            cut_there += [pair] * (value in list(axis.edges)[1 : axis.rows])
+    model.forest.forget(feature, value)
+    holders: list[Feature | Pair] = [feature, *_pairs_of(model, feature)]
+    for holder in holders:
+        if holder.steps is not None and holder.steps.shows(value):
+            holder.steps = None
     if value not in positions:
-        return cut_there
+        return []
     if len(positions) > 1:
         knot, is_exact = feature.knots.knots[positions.index(value)], feature.knots.are_exact()
         if is_exact:  # among so few, the mean or the neighbours' shares of its counts would give it away
@@ -129,9 +127,10 @@ def _forget_knot(model: Parameters, feature: Feature, value: Any) -> list[Pair]:
         feature.knots.merge(positions.index(value), model.base)
         if is_exact:
             _spread_by_knots(feature)
-        return cut_there
+        return []
     model.kalman.release(feature.slope)
-    feature.has_numbers = False
+    model.forest.release(feature)
+    feature.has_numbers, feature.steps = False, None
     return _pairs_of(model, feature)
 
 
@@ -150,7 +149,7 @@ def _joints(model: Parameters, name: Any) -> Iterator[tuple[Feature, int]]:
 
 
 def _pairs_of(model: Parameters, feature: Feature) -> list[Pair]:
-    return [pair for pair in model.pairs.active + model.pairs.trials if feature in (pair.first, pair.second)]
+    return [pair for pair in model.pairs.active if feature in (pair.first, pair.second)]
 
 
 def _cells(model: Parameters) -> Iterator[Cell]:
@@ -159,6 +158,5 @@ def _cells(model: Parameters) -> Iterator[Cell]:
         yield feature.absence
         if feature.has_numbers:
             yield from (knot.cell for knot in feature.knots.knots)
-            yield from (pocket.cell for pocket in feature.pockets.proven)
-    for pair in model.pairs.active + model.pairs.trials:
+    for pair in model.pairs.active:
         yield from (cell for cell in pair.grid if cell is not None)

@@ -5,6 +5,7 @@ from deciban.model.features.pairs cimport Pairs
 from deciban.model.features.twins cimport Twins
 from deciban.model.features.vocabulary cimport Vocabulary
 from deciban.model.inputs cimport Inputs
+from deciban.model.leaves.forest cimport Forest
 from deciban.model.regression.bias cimport BiasAndDrift
 from deciban.model.regression.calibration cimport Calibration
 from deciban.model.regression.kalman cimport Filter
@@ -13,7 +14,7 @@ from deciban.model.regression.relevance cimport Width
 @cython.final
 cdef class Parameters:
     cdef readonly object settings
-    cdef readonly bint symmetric, decorrelate, searches
+    cdef readonly bint symmetric, decorrelate, has_leaves
     cdef readonly tuple named_pairs
     cdef readonly BaseRate base
     cdef readonly Filter kalman
@@ -22,6 +23,7 @@ cdef class Parameters:
     cdef readonly Width width
     cdef readonly Twins twins
     cdef readonly Pairs pairs
+    cdef readonly Forest forest
     cdef readonly Vocabulary vocabulary
     cdef Inputs inputs
     cdef public long long events, steps, revision

@@ -6,6 +6,7 @@ from deciban.model.features.pairs import Pairs
 from deciban.model.features.twins import Twins
 from deciban.model.features.vocabulary import Vocabulary
 from deciban.model.inputs import Inputs
+from deciban.model.leaves.forest import Forest
 from deciban.model.regression.bias import BiasAndDrift
 from deciban.model.regression.calibration import Calibration
 from deciban.model.regression.kalman import Filter
@@ -22,7 +23,8 @@ class Parameters:
         self.width = Width()
         self.twins = Twins(len(self.kalman.core))
         self.pairs = Pairs(self.kalman, settings.decorrelate)
-        self.vocabulary = Vocabulary(settings.max_values, self.kalman, self.pairs, self.twins)
+        self.forest = Forest()
+        self.vocabulary = Vocabulary(settings.max_values, self.kalman, self.pairs, self.twins, self.forest)
         self.inputs = Inputs()  # room to work in, which holds nothing learned
         self.events = 0  # that were counted, whatever their weights
         self.steps = 0  # of the filter
@@ -33,10 +35,11 @@ class Parameters:
         self.settings = settings
         self.symmetric = settings.symmetric
         self.decorrelate = settings.decorrelate
-        self.searches = settings.pairs == "auto" and settings.decorrelate and not settings.symmetric
+        self.has_leaves = settings.decorrelate and not settings.symmetric  # the others stay their formulas
         self.named_pairs = settings.pairs if isinstance(settings.pairs, tuple) else ()
         self.base.configure(settings.smoothing, settings.half_life)
         self.vocabulary.max_values = settings.max_values
+        self.forest.configure(settings.max_values, None if settings.pairs == "auto" else self.named_pairs)
 
     def published(self, evidence: float) -> float:
         """What this much evidence, alone, adds to a score."""

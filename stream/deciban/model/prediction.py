@@ -7,6 +7,9 @@ from deciban.model import bounds
 from deciban.model.features import feature as features
 from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.features.pairs import PairReading
+from deciban.model.leaves import forest as forests
+from deciban.model.leaves import words
+from deciban.model.leaves.walk import Walk
 from deciban.model.parameters import Parameters
 from deciban.model.reasons import Reason
 from deciban.model.regression import bias as biases
@@ -21,13 +24,16 @@ class Prediction:
     def __init__(self) -> None:
         self.log_odds = self.prior = 0.0
         self.base = self.lever = self.curved = 0.0  # as `Calibration` has them
+        self.leaves = 0.0  # what they would add to the lever, at a share of 1
+        self.walk = Walk()
         self.version = 0  # lessons that the model had learned
         self.features: dict[Any, Any] = {}
         self.readings = Readings()
         self.pairs: list[PairReading] = []
         self.unknown: dict[Any, Any] = {}  # name: plain value, for features that the model has not met
         self.run = self.recent = self.lasting = self.corrections = 0.0  # the inputs of `BiasAndDrift`
-        self.sharpness = self.corrections_share = 0.0
+        self.corrections_share = 0.0
+        self.feature_scale = self.leaf_scale = 0.0  # from what each adds to its sum, to its reason
         self.model: Parameters | None = None
         self.revision = -1
         self._given: list[Reading] = []  # the first `_count` are this event's, in the order of its keys
@@ -36,6 +42,7 @@ class Prediction:
         self._keys = 0  # how many of them the event gave itself
         self._drops = 0  # the vocabulary's, when it was made
         self._lacks = False  # whether any is of an absence
+        self._is_partial = False
         self._in_order = False  # whether `readings` still holds just those, sorted
 
     @property
@@ -78,7 +85,7 @@ class Prediction:
         self.revision, self.version = model.revision, model.base.labels
 
     def _weigh(self, model: Parameters) -> None:
-        """log-odds = prior + sharpness * (the features' contributions + the pairs')."""
+        """log-odds = prior + sharpness * (kept * the features' sum + share * the leaves')."""
         base, bias, readings, shrinkage = model.base, model.bias, self.readings, model.width.shrinkage
         self.run, self.recent, self.lasting = bias.run_mean, bias.recent_mean, bias.lasting_mean
         self.corrections_share = bias.corrections.share
@@ -96,13 +103,35 @@ class Prediction:
             pair.weigh(model.pairs.active[index], readings, base, model.pairs.overlap)
             total += pair.contribute(shrinkage, self.corrections_share)
             self.corrections += shrinkage * pair.correction
-        lever, calibration = bias.lever(), model.calibration
-        self.lever, self.prior, self.sharpness = lever + total, base.log_odds, 1.0
+        self._add_leaves(model, total)
+
+    def _add_leaves(self, model: Parameters, total: float) -> None:
+        """The trees were grown on top of a part of the features' sum, so they stand in for the rest."""
+        base, calibration, walk, lever = model.base.log_odds, model.calibration, self.walk, model.bias.lever()
+        walk.take(
+            model.forest.trees, model.forest.columns, self.readings, self._is_partial, model.base.labels
+        )
+        share, replaced = (calibration.share(), 1.0 - forests.GIVEN) if walk.count else (0.0, 0.0)
+        self.lever, self.leaves = lever + total, walk.total - replaced * total
+        kept, sharpness = 1.0 - share * replaced, 1.0
+        lever, total = lever + share * walk.constant, kept * total + share * (walk.total - walk.constant)
+        self.prior = base
         if model.decorrelate:
-            self.base, self.curved = base.log_odds, calibration.curve(self.lever)
-            self.prior = calibration.published(base.log_odds, lever)
-            self.sharpness = calibration.sharpness(base.log_odds, lever, total)
-        self.log_odds = self.prior + self.sharpness * total
+            self.base, self.curved = base, calibration.curve(lever + total)
+            self.prior, sharpness = (
+                calibration.published(base, lever),
+                calibration.sharpness(base, lever, total),
+            )
+        self.log_odds = self.prior + sharpness * total
+        self.feature_scale, self.leaf_scale = sharpness * kept, sharpness * share
+
+    def alone(self, model: Parameters, reading: Reading) -> float:
+        """The reason that one value gives when nothing else is known."""
+        self.readings.all, self._in_order, self.model = [reading], False, None
+        self._is_partial = model.vocabulary.usual.is_partial(reading.feature.usual)
+        reading.weigh(model.base)
+        self._add_leaves(model, reading.contribute(model.bias.corrections.share))
+        return self.log_odds - self.prior
 
     def _read(self, model: Parameters, x: dict[Any, Any], familiar: int) -> None:
         known, self._count = model.vocabulary.features, 0
@@ -129,8 +158,10 @@ class Prediction:
         self._read_absences(model)
 
     def _read_absences(self, model: Parameters) -> None:
-        missing = model.vocabulary.usual.missing(self.readings, model.base)
-        self._lacks = bool(missing)
+        usual = model.vocabulary.usual
+        present = usual.count(self.readings)
+        missing = usual.missing(self.readings, present, model.base)
+        self._lacks, self._is_partial = bool(missing), usual.is_partial(present)
         if missing:
             for feature in missing:
                 reading = self._next(feature, None)
@@ -184,41 +215,68 @@ class Prediction:
         else:
             readings.insert(low, reading)
 
-    def reasons(self, limit: int = -1) -> list[Reason]:
+    def reasons(self, limit: int = -1, say: words.Say | None = None) -> list[Reason]:
         """The strongest first; all of them if `limit` is -1. With the prior, all add up to the log-odds."""
-        ranking = self._ranking
+        ranking, walk = self._ranking, self.walk
         ranking.start(limit)
         for reading in self.readings.all:
-            if reading.kind != features.TOKENS:
-                ranking.expect(self.sharpness * reading.contribution)
-        for pair in self.pairs:
-            ranking.expect(self.sharpness * pair.contribution)
+            reading.reason = self.feature_scale * reading.contribution
+        walk.group()
+        for group in range(walk.groups):
+            if self._joins_its_feature(group):
+                walk.sums[group] = 0.0
+            ranking.expect(self.leaf_scale * walk.sums[group])
         for reading in self.readings.all:
-            name, log_odds = reading.feature.name, self.sharpness * reading.contribution
-            if type(reading.value) is list:
-                for token, evidence, correction in reading.tokens:
-                    part = reading.part(evidence, correction, self.corrections_share)
-                    ranking.add(name, token, self.sharpness * part)
-            elif type(reading.value) is tuple:  # a named pair of categories
-                ranking.add(list(name), list(reading.value), log_odds)
-            elif reading.value is not None or log_odds:
-                ranking.add(name, reading.value, log_odds)
+            if reading.kind != features.TOKENS:
+                ranking.expect(reading.reason)
+        for reading in self.readings.all:
+            self._rank(reading)
         for pair in self.pairs:
-            log_odds = self.sharpness * pair.contribution
+            log_odds = self.feature_scale * pair.contribution
             if pair.placed and abs(log_odds) >= ranking.floor:
                 names = [pair.pair.first.name, pair.pair.second.name]
-                ranking.add(names, [pair.first.value, pair.second.value], log_odds)
-        return ranking.reasons()
+                ranking.add(names, [pair.first.value, pair.second.value], log_odds, -1)
+        for group in range(walk.groups):
+            log_odds = self.leaf_scale * walk.sums[group]
+            if log_odds:
+                feature = walk.only_feature(group)
+                if feature is None:
+                    ranking.add(None, None, log_odds, group)
+                else:
+                    ranking.add(feature.name, None, log_odds, -1)
+        return ranking.reasons(walk, self.readings, say)
+
+    def _joins_its_feature(self, group: int) -> bool:
+        """Leaves that read one feature are part of its reason, if it has one."""
+        feature = self.walk.only_feature(group)
+        reading = None if feature is None else self.readings.of(feature)
+        if reading is None or (reading.kind == features.TOKENS and not reading.tokens):
+            return False
+        reading.reason += self.leaf_scale * self.walk.sums[group]
+        return True
+
+    def _rank(self, reading: Reading) -> None:
+        name = reading.feature.name
+        if type(reading.value) is list:
+            of_leaves = reading.reason - self.feature_scale * reading.contribution
+            for token, evidence, correction in reading.tokens:
+                own = self.feature_scale * reading.part(evidence, correction, self.corrections_share)
+                self._ranking.add(name, token, own + of_leaves / len(reading.tokens), -1)
+        elif type(reading.value) is tuple:  # a named pair of categories
+            self._ranking.add(list(name), list(reading.value), reading.reason, -1)
+        elif reading.value is not None or reading.reason:
+            self._ranking.add(name, reading.value, reading.reason, -1)
 
     def inputs(self) -> bytes:
         """What the filter's terms were given, to be kept for a label that comes late."""
         if self.model is None or not self.model.decorrelate:
             return b""
         bias, inputs = self.model.bias, self.model.inputs
-        inputs.start(self.version, 2 + len(bias.terms) + len(self.readings.all) + len(self.pairs))
+        inputs.start(self.version, 3 + len(bias.terms) + len(self.readings.all) + len(self.pairs))
         inputs.add(biases.LEVER_KEY, self.lever)
         inputs.add(biases.CURVED_KEY, self.curved)
         inputs.add(biases.BASE_KEY, self.base)
+        inputs.add(biases.LEAVES_KEY, self.leaves)
         inputs.add(bias.run.key, self.run)
         inputs.add(bias.recent.key, self.recent)
         inputs.add(bias.lasting.key, self.lasting)
@@ -254,7 +312,8 @@ class _Ranking:
             self._strongest[place] = strength
             self.floor = self._strongest[self.limit - 1]
 
-    def add(self, name: Any, value: Any, log_odds: float) -> None:
+    def add(self, name: Any, value: Any, log_odds: float, group: int) -> None:
+        """`group` is that of some leaves, which are named only if they stay in; else -1."""
         strength = abs(log_odds)
         if strength < self.floor:
             return
@@ -266,23 +325,26 @@ class _Ranking:
                 high = middle
             else:
                 low = middle + 1
-        self._kept.insert(low, _Candidate(name, value, log_odds))
+        self._kept.insert(low, _Candidate(name, value, log_odds, group))
         if len(self._kept) > self.limit >= 0:
             self._kept.pop()
         if len(self._kept) == self.limit > 0:
             other = self._kept[self.limit - 1]
             self.floor = max(self.floor, abs(other.log_odds))
 
-    def reasons(self) -> list[Reason]:
+    def reasons(self, walk: Walk, readings: Readings, say: words.Say | None) -> list[Reason]:
         reasons = []
         for kept in self._kept:
-            reasons.append(Reason(kept.name, kept.value, kept.log_odds))
+            if kept.group < 0:
+                reasons.append(Reason(kept.name, kept.value, kept.log_odds))
+            else:
+                reasons.append(words.reason(walk, kept.group, readings, kept.log_odds, say))
         return reasons
 
 
 class _Candidate:
-    def __init__(self, name: Any, value: Any, log_odds: float) -> None:
-        self.name, self.value, self.log_odds = name, value, log_odds
+    def __init__(self, name: Any, value: Any, log_odds: float, group: int) -> None:
+        self.name, self.value, self.log_odds, self.group = name, value, log_odds, group
 
 
 def _is_same_name(key: Any, name: str) -> bool:

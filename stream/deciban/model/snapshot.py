@@ -11,14 +11,13 @@ from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
 from deciban.model.counts.cells import Cell
 from deciban.model.counts.knots import Knot, Knots
-from deciban.model.counts.pockets import Pocket, Pockets
 from deciban.model.features.feature import Feature
 from deciban.model.features.pairs import Pair
 from deciban.model.features.twins import Link, Twins
 from deciban.model.learner import Learner
+from deciban.model.leaves import snapshot as leaves
 from deciban.model.parameters import Parameters
 from deciban.model.regression.kalman import Term
-from deciban.model.regression.surface import Surface
 from deciban.model.settings import Settings
 from deciban.model.stored import version_1, version_3
 from deciban.model.stored import version_2 as stored
@@ -62,13 +61,12 @@ def dump(learner: Learner) -> bytes:
             features=[_dump_feature(feature) for feature in model.vocabulary.features.values()],
             usual=[feature.order for feature in model.vocabulary.usual.all],
             pairs=[_dump_pair(pair) for pair in model.pairs.active],
-            trials=[_dump_pair(pair) for pair in model.pairs.trials],
             admitted=model.vocabulary.admitted,
             evictions=model.vocabulary.evictions,
             steps=model.steps,
-            random=model.pairs.random,
             calibration=_copy(model.calibration, version_3.Calibration),
             events=model.events,
+            forest=leaves.dump(model.forest),
         )
     )
 
@@ -93,7 +91,7 @@ def _load_model(model: Parameters, saved: version_3.Model) -> None:
     model.kalman.momentum = _dense(saved.kalman.momentum, len(model.kalman.momentum))
     model.base.derive()
     model.width.derive()
-    model.steps, model.events, model.pairs.random = saved.steps, saved.events, saved.random
+    model.steps, model.events = saved.steps, saved.events
     features = {feature.order: _load_feature(feature) for feature in saved.features}
     vocabulary = model.vocabulary
     vocabulary.features.update((feature.name, feature) for feature in features.values())
@@ -102,8 +100,8 @@ def _load_model(model: Parameters, saved: version_3.Model) -> None:
     vocabulary.usual.all = [features[order] for order in dict.fromkeys(saved.usual)]
     for feature in vocabulary.usual.all:
         feature.usual = True
-    model.pairs.active = [_load_pair(pair, features, Surface()) for pair in saved.pairs]
-    model.pairs.trials = [_load_pair(pair, features, None) for pair in saved.trials]
+    model.pairs.active = [_load_pair(pair, features) for pair in saved.pairs]
+    leaves.load(model.forest, saved.forest, features)
     _load_twins(model.twins, saved.twins, features)
     for term in _terms(model):
         if term.slot >= 0:
@@ -117,7 +115,7 @@ def _terms(model: Parameters) -> Iterator[Term]:
         yield feature.counted
         if feature.has_numbers:
             yield feature.slope
-    yield from (pair.term for pair in model.pairs.active + model.pairs.trials)
+    yield from (pair.term for pair in model.pairs.active)
 
 
 def _load_twins(twins: Twins, saved: stored.Twins, features: dict[int, Feature]) -> None:
@@ -129,26 +127,25 @@ def _load_twins(twins: Twins, saved: stored.Twins, features: dict[int, Feature])
     ]
 
 
-def _dump_feature(feature: Feature) -> stored.Feature:
-    numbers = None
-    if feature.has_numbers:
-        knots, pockets = _dump_knots(feature.knots), _dump_pockets(feature.pockets)
-        numbers = _copy(feature, stored.Numbers, knots=knots, pockets=pockets)
+def _dump_feature(feature: Feature) -> version_3.Feature:
+    numbers = (
+        _copy(feature, version_3.Numbers, knots=_dump_knots(feature.knots)) if feature.has_numbers else None
+    )
     values, cells, absence = list(feature.cells), _pack(feature.cells.values()), _pack([feature.absence])
-    return _copy(feature, stored.Feature, values=values, cells=cells, absence=absence, numbers=numbers)
+    return _copy(feature, version_3.Feature, values=values, cells=cells, absence=absence, numbers=numbers)
 
 
-def _load_feature(saved: stored.Feature) -> Feature:
+def _load_feature(saved: version_3.Feature) -> Feature:
     feature = Feature(_hashable(saved.name), 0, 0.0, 0.0)
-    _fill(feature, saved, "name", "levels", "values", "cells", "absence", "numbers")
+    _fill(feature, saved, "name", "levels", "values", "cells", "absence", "numbers", "steps")
+    feature.steps = saved.steps
     [feature.absence] = _unpack(saved.absence)
     feature.levels = list(map(_hashable, saved.levels))
     feature.cells = dict(zip(map(_hashable, saved.values), _unpack(saved.cells), strict=True))
     if saved.numbers is not None:
         feature.start_numbers(0.0)
-        _fill(feature, saved.numbers, "knots", "pockets")
+        _fill(feature, saved.numbers, "knots")
         _load_knots(feature.knots, saved.numbers.knots)
-        _load_pockets(feature.pockets, saved.numbers.pockets)
     if not all(map(feature.has_level, {cell.level for cell in feature.cells.values()} - {-1})):
         raise ValueError("a value has a level that does not exist")
     return feature
@@ -179,37 +176,16 @@ def _load_knots(knots: Knots, saved: stored.Knots) -> None:
     knots.reindex()
 
 
-def _dump_pockets(pockets: Pockets) -> stored.Pockets:
-    watched = [_copy(pocket, stored.Pocket) for pocket in pockets.watched]
-    return stored.Pockets(pockets.last_label, watched, _pack([pocket.cell for pocket in pockets.proven]))
-
-
-def _load_pockets(pockets: Pockets, saved: stored.Pockets) -> None:
-    pockets.last_label = saved.last_label
-    for each in saved.watched:
-        pockets.watched.append(Pocket(each.low, each.label))
-        _fill(pockets.watched[-1], each)
-    pockets.reindex()
-    for pocket, cell in zip(pockets.proven, _unpack(saved.cells), strict=True):
-        pocket.cell = cell
-
-
-def _dump_pair(pair: Pair) -> stored.Pair:
+def _dump_pair(pair: Pair) -> version_3.Pair:
     cells = {index: cell for index, cell in enumerate(pair.grid) if cell is not None}
-    first, second = pair.first.order, pair.second.order
-    surface = _copy(pair.surface, stored.Surface) if pair.surface is not None and pair.surface.doubt else None
-    indexes, packed = list(cells), _pack(cells.values())
-    return _copy(
-        pair, stored.Pair, first=first, second=second, surface=surface, indexes=indexes, cells=packed
-    )
+    first, second, packed = pair.first.order, pair.second.order, _pack(cells.values())
+    return _copy(pair, version_3.Pair, first=first, second=second, indexes=list(cells), cells=packed)
 
 
-def _load_pair(saved: stored.Pair, features: dict[int, Feature], surface: Surface | None) -> Pair:
+def _load_pair(saved: version_3.Pair, features: dict[int, Feature]) -> Pair:
     pair = Pair(features[saved.first], features[saved.second], 0, 0.0)
-    _fill(pair, saved, "first", "second", "surface", "indexes", "cells")
-    pair.surface = surface
-    if surface is not None and saved.surface is not None:
-        _fill(surface, saved.surface)
+    _fill(pair, saved, "first", "second", "indexes", "cells", "steps")
+    pair.steps = saved.steps
     if pair.gap and not (pair.first.has_numbers and pair.second.has_numbers):
         raise ValueError("a pair has a difference of features that are not numbers")
     for index, cell in zip(saved.indexes, _unpack(saved.cells), strict=True):

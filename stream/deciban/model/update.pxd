@@ -6,6 +6,8 @@ from deciban.model.features cimport feature as features
 from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.features.pairs cimport PairReading
 from deciban.model.inputs cimport Inputs
+from deciban.model.leaves cimport columns as slots
+from deciban.model.leaves cimport forest as forests
 from deciban.model.parameters cimport Parameters
 from deciban.model.prediction cimport Prediction
 from deciban.model.regression cimport bias as biases
@@ -19,19 +21,20 @@ cdef long long PROMOTE_EVERY, REVIEW_OFTEN, REVIEW_EVERY
 @cython.final
 cdef class Update:
     cdef Parameters model
-    cdef double _repeats, _error, _surprise
+    cdef double _error, _surprise
 
     @cython.locals(reading=Reading)
     cdef void apply(self, Prediction prediction, double yeses, double events, bytes inputs, bint whole)
     @cython.locals(reading=Reading, late=list, terms=list, then=Inputs, lag=double, outgrown=bint, prompt=bint)
     cdef void _descend(self, Prediction prediction, Readings readings, double target, double exposure, double weight, bytes inputs, bint whole)
     @cython.locals(reading=Reading, pair=PairReading)
-    cdef void _count(self, Prediction prediction, Readings readings, double yes, double no, double error, double missed)
+    cdef void _count(self, Prediction prediction, Readings readings, double yes, double no, double error)
     @cython.locals(then=Inputs, reading=Reading)
     cdef void hold(self, Prediction prediction, bytes inputs)
+    cdef void _teach_leaves(self, Prediction prediction, double level, double lever, double yeses, double events)
     cdef double _stands_for(self, double miss) noexcept
     @cython.locals(first=Feature, second=Feature)
-    cdef void _choose_pairs(self, Readings readings)
+    cdef void _pin_pairs(self)
     @cython.locals(reading=Reading)
     cdef void _measure_width(self, Prediction prediction) noexcept
     @cython.locals(reading=Reading, readings=Readings)
@@ -40,6 +43,8 @@ cdef class Update:
     cdef list _terms(self, Prediction prediction, Readings readings)
     @cython.locals(term=Term, then=double)
     cdef double _recall(self, list terms, Inputs inputs, bint outgrown)
+    @cython.locals(reading=Reading, slot=int)
+    cdef void _recall_evidence(self, Prediction prediction) noexcept
     cdef void _keep_up(self, list terms, Readings readings, bint sampled)
 
 cdef double _maturity(BaseRate base) noexcept

@@ -10,6 +10,8 @@ from deciban.model.counts.cells import BaseRate
 from deciban.model.features import feature as features
 from deciban.model.features.feature import Reading, Readings
 from deciban.model.inputs import Inputs
+from deciban.model.leaves import columns as slots
+from deciban.model.leaves import forest as forests
 from deciban.model.parameters import Parameters
 from deciban.model.prediction import Prediction
 from deciban.model.regression import bias as biases
@@ -45,7 +47,6 @@ class Update:
     def __init__(self, model: Parameters) -> None:
         self.model = model
         # What the gradient steps leave for the counts. With counts alone these never change.
-        self._repeats = 0.0  # how many events the step stood for
         self._error = 0.0  # for the corrections
         self._surprise = 1.0  # its error over the typical one
 
@@ -72,10 +73,10 @@ class Update:
         else:
             for reading in readings.all:
                 reading.feature.note_strength(reading.contribution)
-        self._count(
-            prediction, readings, yeses, events - yeses, weight * self._error, missed if whole else 0.0
-        )
-        self._choose_pairs(readings)
+        self._count(prediction, readings, yeses, events - yeses, weight * self._error)
+        if model.has_leaves:  # 6. A new tree, if one is due.
+            model.forest.tend(readings, model.base)
+        self._pin_pairs()
         model.vocabulary.confine(model.base)
 
     def hold(self, prediction: Prediction, inputs: bytes) -> None:
@@ -103,7 +104,9 @@ class Update:
         published = bounds.probability(
             max(said + then.of(biases.CURVED_KEY), base.log_odds + prediction.curved)
         )
-        model.calibration.learn(base.log_odds, prediction.lever, published, 1.0, 0.0)
+        model.calibration.learn(base.log_odds, prediction.lever, prediction.leaves, published, 1.0, 0.0)
+        if model.has_leaves:
+            self._teach_leaves(prediction, base.log_odds, prediction.lever, published, 1.0)
 
     def _descend(
         self,
@@ -120,7 +123,7 @@ class Update:
 
         # 1. The errors. That of the shares has the inputs as they were at scoring.
         lever, scored, late, lag = prediction.lever, prediction.lever, None, 0.0
-        base_then, curved, kinship = prediction.base, prediction.curved, 1.0
+        base_then, curved, leaves, kinship = prediction.base, prediction.curved, prediction.leaves, 1.0
         if inputs:
             then = model.inputs
             then.unpack(inputs)
@@ -132,6 +135,8 @@ class Update:
                 )
                 lever += self._recall(late, then, outgrown)
                 base_then, curved = then.of(biases.BASE_KEY), then.of(biases.CURVED_KEY)
+                leaves = then.of(biases.LEAVES_KEY)
+                self._recall_evidence(prediction)
                 scored, kinship = then.of(biases.LEVER_KEY), min(1.0, then.labels / (base.labels + 1.0))
                 # Halfway: the shares have since mended part of that score's fault, and may have overdone it.
                 scored = lever if outgrown or not scored else (scored + lever) / 2.0
@@ -140,7 +145,6 @@ class Update:
         level = base.log_odds + imbalance
         predicted = bounds.probability(level + lever)
         error, variance = target - exposure * predicted, predicted * (1.0 - predicted)
-        information = variance * max(exposure, 0.0)
         # Under a lag the corrections' error has them in full, or at a small share they would grow for ever.
         unshared = (1.0 - base.step) * (1.0 - bias.corrections.share) * prediction.corrections
         corrected = bounds.probability(level + prediction.lever + unshared)
@@ -153,7 +157,7 @@ class Update:
                 reading.feature.note_strength(reading.contribution)
                 reading.feature.test_relevance(reading, model.width, base, target, exposure, predicted)
 
-        # 3. The shares and the calibration. A sample of the easier lessons stands for them all.
+        # 3. The shares and the calibration, from a sample of the easier lessons, and the leaves.
         memory = min(max(RECORD / base.pace, RECORD_LAGS * base.lag), YOUNG + base.labels / 2.0)
         model.calibration.fade_score(1.0 / memory, kinship * kinship)
         kinship *= weight  # the score of a much younger model says little of this one
@@ -174,8 +178,6 @@ class Update:
             terms = self._terms(prediction, readings) if late is None else late
             size, prompt = repeats * weight, base.lag < PROMPT
             pace = base.pace / (1.0 + base.lag * base.lag / (SLOW * SLOW))
-            model.pairs.credit(prediction.pairs, error, information, repeats)
-            model.pairs.test_trials(readings, base, left, information, repeats)
             if not whole:
                 size *= _maturity(base)
             # In a quiet spell corrections are only noise. Late labels could not restore their share in time.
@@ -185,16 +187,24 @@ class Update:
             )
             self._keep_up(terms, readings, sampled)
             forgotten = repeats * (CURVE_AGES / (base.labels + 100.0) + CURVE_FADES * pace)
-            model.calibration.learn(level, scored, size * target, size * exposure, forgotten)
-            if prompt and whole:  # no share checks a surface against late labels
-                model.pairs.refine(prediction.pairs, size * error, size * information)
+            model.calibration.learn(level, scored, leaves, size * target, size * exposure, forgotten)
+        if model.has_leaves:
+            self._teach_leaves(prediction, level, lever, weight * target, weight * exposure)
 
         bias.note_error(error, base)
         self._surprise = abs(left) / (bias.typical_error + 1e-12)
         if not whole:  # the Poisson gradient: yeses that are ahead of their silence push less and less
             bias.absorb(error, weight, base)
             left *= max(LEAST_DOUBT, min(1.0, (1.0 - corrected) * base.per_no))
-        self._repeats, self._error = repeats, repeats * left
+        self._error = repeats * left
+
+    def _teach_leaves(
+        self, prediction: Prediction, level: float, lever: float, yeses: float, events: float
+    ) -> None:
+        model, drift = self.model, self.model.bias.lever()
+        offset = level + drift + forests.GIVEN * (lever - drift)
+        missed = yeses - events * bounds.probability(level + lever)
+        model.forest.learn(prediction.walk, model.base, yeses, events, offset, missed)
 
     def _stands_for(self, miss: float) -> float:
         """An event with a small error takes a step only by chance, and then for those that took none."""
@@ -205,37 +215,24 @@ class Update:
         chance = max(1.0 / bounds.SAMPLE, miss / small if miss > EASY else 0.0)
         return 1.0 / chance if bounds.lot(labels) < chance else 0.0
 
-    def _count(
-        self, prediction: Prediction, readings: Readings, yes: float, no: float, error: float, missed: float
-    ) -> None:
-        """5. The counts and corrections. `missed` is for the pockets."""
+    def _count(self, prediction: Prediction, readings: Readings, yes: float, no: float, error: float) -> None:
+        """5. The counts and corrections."""
         model, base = self.model, self.model.base
         base.count(yes, no)
         for reading in readings.all:
             feature = reading.feature
             had_numbers = feature.has_numbers
             model.vocabulary.values += feature.count(reading, base, yes, no, error, self._surprise)
-            if had_numbers and model.decorrelate:
-                model.vocabulary.values += feature.tend_pockets(reading, base, yes, no, missed)
             if feature.has_numbers and not had_numbers:
                 model.kalman.admit(feature.slope)
-        if not model.searches:
-            for pair in prediction.pairs:
-                pair.count(base, yes, no, error)
-        elif self._repeats:  # pairs that were found count the sample, as they did on trial
-            for pair in prediction.pairs:
-                pair.count(base, self._repeats * yes, self._repeats * no, error)
-        if model.decorrelate and not model.symmetric:  # the other models stay their formulas
+        for pair in prediction.pairs:
+            pair.count(base, yes, no, error)
+        if model.has_leaves:
             base.heed_rarity()
             model.vocabulary.usual.review(readings, base)
-        if self._repeats:
-            model.pairs.count_trials(base, self._repeats * yes, self._repeats * no)
 
-    def _choose_pairs(self, readings: Readings) -> None:
-        """6. The pairs."""
+    def _pin_pairs(self) -> None:
         model = self.model
-        if model.searches and self._repeats:
-            model.pairs.search(readings, model.base)
         for names in model.named_pairs:
             first, second = model.vocabulary.features.get(names[0]), model.vocabulary.features.get(names[1])
             if first is not None and second is not None and (first.has_numbers or second.has_numbers):
@@ -288,6 +285,16 @@ class Update:
                 change += term.share * (then - term.input)
                 term.input = then
         return change
+
+    def _recall_evidence(self, prediction: Prediction) -> None:
+        """Trees are grown from the evidence that was known at scoring, as the shares are fitted to it."""
+        for reading in prediction.readings.all:
+            slot = reading.feature.column
+            if slot >= 0 and self.model.forest.columns.kinds[slot] == slots.EVIDENCE and reading.gate:
+                evidence = reading.feature.counted.input / reading.gate
+                prediction.walk.row[slot] = (
+                    evidence if evidence and reading.kind != features.ABSENT else slots.MISSING
+                )
 
     def _keep_up(self, terms: list[Term], readings: Readings, sampled: bool) -> None:
         """Watch for twins, and keep the strongest terms in the filter's core."""

@@ -84,7 +84,7 @@ def plain_weight(weight: Any) -> float:
 
 def input_key(name: Any) -> int:
     """A small name for a term that is the same in every process."""
-    return zlib.crc32(ascii(name).encode()) | 8  # the keys below 8 are those of bias and drift
+    return zlib.crc32(ascii(name).encode()) | 8  # the keys without that bit are those of `bias`
 
 
 def _token(name: Any, item: Any) -> Any:

@@ -1,17 +1,20 @@
 """What the model has learned, as rows to read."""
 
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from deciban.model.counts.cells import Cell
 from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.features.pairs import Pair, PairReading
+from deciban.model.leaves import words
 from deciban.model.parameters import Parameters
+from deciban.model.prediction import Prediction
+
+LEAF_GROUPS = 20  # that are summarised
 
 
 class Weight(NamedTuple):
-    """One value of a feature. A number has knots and pockets, None is absence, and a pair has tuples."""
+    """One value of a feature. A number has knots, None is absence, and a pair or a leaf has tuples."""
 
     feature: Any
     value: Any
@@ -21,10 +24,10 @@ class Weight(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """A feature or a pair, over the events that were learned lately."""
+    """A feature, a pair, or the leaves on a set of features, over the events that were learned lately."""
 
     feature: Any
-    kind: str  # number, category or pair
+    kind: str  # number, category, pair or leaves
     effect: float  # the mean size of its reason, with 0 for an event that lacks it
     presence: float  # the share of events that have it
     values: int
@@ -38,6 +41,8 @@ def rows(model: Parameters, name: Any = None) -> Iterator[Weight]:
     for pair in list(model.pairs.active):
         if name in (None, _name(pair)):
             yield from _pair_rows(model, pair)
+    if name is None or (isinstance(name, tuple) and name not in _paired(model)):
+        yield from _leaf_rows(model, name)
 
 
 def summaries(model: Parameters) -> list[Summary]:
@@ -55,7 +60,7 @@ def summaries(model: Parameters) -> list[Summary]:
         found.append(
             Summary(_name(pair), "pair", model.published(pair.term.strength) * presence, presence, pair.size)
         )
-    return sorted(found, key=lambda summary: -summary.effect)
+    return sorted(found + _leaf_summaries(model), key=lambda summary: -summary.effect)
 
 
 def duplicates(model: Parameters) -> list[tuple[Any, Any, float]]:
@@ -67,29 +72,23 @@ def duplicates(model: Parameters) -> list[tuple[Any, Any, float]]:
 
 
 def _feature_rows(model: Parameters, feature: Feature) -> Iterator[Weight]:
-    reading = Reading(feature)
+    reading, prediction = Reading(feature), Prediction()
 
-    def row(value: Any, held: Any, *cells: Cell) -> Weight:
+    def row(value: Any, held: Any, cell: Cell | None, yes: float = 0.0, no: float = 0.0) -> Weight:
         reading.hold(held, model.symmetric)
-        reading.weigh(model.base)
-        log_odds = model.published(reading.contribute(model.bias.corrections.share))
-        yes = no = 0.0
-        for cell in cells:
+        if cell is not None:
             kept = model.base.kept(cell.stamp)
             yes, no = yes + cell.yes * kept, no + cell.no * kept
-        return Weight(feature.name, value, max(yes, 0.0), max(no, 0.0), log_odds)
+        return Weight(feature.name, value, max(yes, 0.0), max(no, 0.0), prediction.alone(model, reading))
 
     if feature.has_numbers:
-        places = {knot.position: [knot.cell] for knot in feature.knots.knots}
-        for pocket in feature.pockets.proven:
-            places.setdefault(pocket.high if pocket.below == -math.inf else pocket.low, []).append(
-                pocket.cell
-            )
-        yield from [row(position, position, *places[position]) for position in sorted(places)]
+        knots = {knot.position: knot.cell for knot in feature.knots.knots}
+        pockets = {at: counts for at, *counts in feature.steps.counts} if feature.steps else {}
+        yield from [row(at, at, knots.get(at), *pockets.get(at, ())) for at in sorted(knots.keys() | pockets)]
     for value in list(feature.cells):
         if (cell := feature.cells.get(value)) is not None:
-            # Alone in a list, any counted value weighs as itself, even one that is a number.
-            yield row(value, value if model.symmetric else [value], cell)
+            # A number that has a cell came in a list.
+            yield row(value, value if isinstance(value, (str, bool, tuple)) else [value], cell)
     if feature.usual and feature.absence.differs(model.base):
         yield row(None, None, feature.absence)
 
@@ -118,6 +117,39 @@ def _pair_weight(model: Parameters, pair: Pair, values: tuple[Any, Any]) -> floa
         readings.all.append(reading)
     both.weigh(pair, readings, model.base, model.pairs.overlap)
     return model.published(both.contribute(model.width.shrinkage, model.bias.corrections.share))
+
+
+def _leaf_rows(model: Parameters, names: tuple[Any, ...] | None) -> list[Weight]:
+    """Those on one feature are in its own rows. Leaves with the same conditions share a row."""
+    seated, scale, found = model.forest.columns.features, _leaf_scale(model), dict[Any, Weight]()
+    for group, members in model.forest.groups().items():
+        if names in (None, group):
+            for tree, node, yes, no, weight in members:
+                key = group, words.rule(tree, node, seated)
+                before = found[key].log_odds if key in found else 0.0
+                found[key] = Weight(*key, max(yes, 0.0), max(no, 0.0), before + scale * weight)
+    return list(found.values())
+
+
+def _leaf_summaries(model: Parameters) -> list[Summary]:
+    found, scale, paired = [], _leaf_scale(model), _paired(model)
+    events = {tree: max(tree.yes[0] + tree.no[0], 1e-9) for tree in model.forest.trees}
+    for group, members in model.forest.groups().items():
+        effect = scale * sum(
+            abs(weight) * max(yes + no, 0.0) / events[tree] for tree, _, yes, no, weight in members
+        )
+        if effect and group not in paired:
+            presence = min(model.vocabulary.features[name].presence(model.base) for name in group)
+            found.append(Summary(group, "leaves", effect, presence, len(members)))
+    return sorted(found, key=lambda summary: -summary.effect)[:LEAF_GROUPS]
+
+
+def _leaf_scale(model: Parameters) -> float:
+    return model.calibration.share() * model.published(1.0)
+
+
+def _paired(model: Parameters) -> set[Any]:
+    return {*model.named_pairs, *map(_name, model.pairs.active)}
 
 
 def _name(pair: Pair) -> tuple[Any, Any]:

@@ -94,14 +94,16 @@ def _erase_from_case(case: Case, eraser: Eraser) -> None:
         kept = [new for name in unlearned if (new := eraser.name(name)) in case.features]
         case.unlearned = {name: case.features.pop(name) for name in kept if name is not None}
     reasons, case.reasons = case.reasons, []
-    for feature, value, log_odds in reasons:
-        is_pair = isinstance(feature, list)
-        names = [
-            eraser.name(name) if left.get(name) == before.get(name) else None
-            for name in (feature if is_pair else [feature])
-        ]
+    for reason in reasons:
+        is_joint = isinstance(reason.feature, list)
+        old = reason.feature if is_joint else [reason.feature]
+        names = [eraser.name(name) if left.get(name) == before.get(name) else None for name in old]
         if None not in names:
-            case.reasons.append((names if is_pair else names[0], value, log_odds))
+            reason.feature, reason.text = (
+                names if is_joint else names[0],
+                reason.text if names == old else None,
+            )
+            case.reasons.append(reason)
     if case.copied is not None:
         copied = msgspec.json.decode(case.copied)
         if (rest := eraser.copied(copied)) != copied:

@@ -7,7 +7,7 @@ import msgspec
 from deciban.histories import Visit
 from deciban.model.bounds import probability
 from deciban.scoring.records import Score
-from deciban.scoring.state.entries import Case, OtherScore, pack
+from deciban.scoring.state.entries import Case, KeptReason, OtherScore, pack
 
 # A case keeps its first score and the latest, so that a flood of evidence costs no more with each piece.
 MOST_OTHER_SCORES, MOST_OTHER_BYTES = 19, 64 << 10
@@ -16,7 +16,10 @@ _SHARED = OtherScore.__struct_fields__[1:]  # with Case
 
 def as_case(score: Score, inputs: bytes, features: dict[str, Any], start: float, visit: Visit | None) -> Case:
     time = float(score.time) if isinstance(score.time, int) and score.time.bit_length() > 63 else score.time
-    reasons = [(reason.feature, reason.value, reason.log_odds) for reason in score.reasons]
+    reasons = [
+        KeptReason(it.feature, it.value, it.log_odds, it.text if type(it.feature) is list else None)
+        for it in score.reasons
+    ]
     case = Case(start, features, inputs, time, score.log_odds, score.prior, score.revision, reasons)
     case.model_version, case.model_id, case.visit = score.model_version, score.model_id, visit
     case.decision, case.let_through = score.decision or None, score.let_through
@@ -34,7 +37,7 @@ def mark_revision(score: Score, case: Case) -> None:
 
 def others_with(case: Case, scored: Case) -> list[OtherScore]:
     """A case's other scores, with that of `scored` among them."""
-    names = [name for feature, _, _ in scored.reasons for name in _names(feature)]
+    names = [name for reason in scored.reasons for name in _names(reason.feature)]
     features = {name: scored.features[name] for name in names if name in scored.features}
     added = OtherScore(features, *[getattr(scored, name) for name in _SHARED])
     others = sorted([*(case.others or ()), added], key=lambda it: it.revision)

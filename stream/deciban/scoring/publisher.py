@@ -1,5 +1,6 @@
 """Scores as the `output` section of the config wants them."""
 
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -15,7 +16,7 @@ from deciban.model import bounds
 from deciban.model.prediction import Prediction
 from deciban.model.reasons import Reason
 from deciban.scoring.decisions import Decisions
-from deciban.scoring.records import Score, WordedReason
+from deciban.scoring.records import Score
 from deciban.scoring.results import Results
 from deciban.scoring.state.entries import ENTRY, Case, OtherScore
 from deciban.scoring.state.recent import RecentRisks
@@ -49,7 +50,14 @@ class Publisher:
         value: float | None,
         recent: RecentRisks | None,
     ) -> Score:
-        reasons = prediction.reasons(self._reasons) if self._reasons else _NO_REASONS
+        reasons = _NO_REASONS
+        if self._reasons:
+            say = (
+                partial(sentence, parse=self._derivations.among(prediction.features))
+                if self._worded
+                else None
+            )
+            reasons = prediction.reasons(self._reasons, say)
         log_odds = prediction.log_odds
         score = Score(
             "score",
@@ -99,7 +107,7 @@ class Publisher:
             kept.revision,
             kept.model_version,
             kept.model_id,
-            [Reason(name, value, log_odds) for name, value, log_odds in kept.reasons],
+            [Reason(it.feature, it.value, it.log_odds, it.text) for it in kept.reasons],
             kept.previous_probability,
         )
         if kept.model_id is None and self._decides:
@@ -136,6 +144,6 @@ def copied_fields(case: Case | OtherScore) -> dict[str, Any] | None:
         raise damaged(ENTRY, error) from None
 
 
-def _in_words(reason: Reason, parse: Parse) -> Reason | WordedReason:
-    text = sentence(reason.feature, reason.value, parse)
-    return reason if text is None else WordedReason(reason.feature, reason.value, reason.log_odds, text)
+def _in_words(reason: Reason, parse: Parse) -> Reason:
+    text = sentence(reason.feature, reason.value, parse) if reason.text is None else None
+    return reason if text is None else Reason(reason.feature, reason.value, reason.log_odds, text)

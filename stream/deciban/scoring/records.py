@@ -36,12 +36,3 @@ class Notice(Struct, omit_defaults=True, gc=False):
     id: str
     cause: str | None = None
     error: str | None = None
-
-
-class WordedReason(Struct, frozen=True, gc=False):
-    """A reason whose feature is derived, and so needs saying in words."""
-
-    feature: Any
-    value: Any
-    log_odds: float
-    text: str

@@ -70,8 +70,6 @@ class WeightPages:
 
 def requested_feature(request: web.Request) -> str | tuple[str, ...] | None:
     names = request.query.getall("feature", [])
-    if len(names) > 2:
-        raise Refusal(400, "give feature once, or twice for a pair")
     return None if not names else names[0] if len(names) == 1 else tuple(names)
 
 

@@ -2,11 +2,11 @@ cimport cython
 from libc cimport math
 
 cdef double CORRECTION_RATE, SQUARES_FORGOTTEN, FULL_PACE, RARE, DOUBT, RECENT_KEPT, BEYOND_CHANCE
-cdef double LAG_HORIZON, STEADY_LAG, MOMENTUM
+cdef double LAG_HORIZON, STEADY_LAG, MOMENTUM, HORIZON
 
 @cython.final
 cdef class BaseRate:
-    cdef public double smoothing, fading, expected, yes, no, rate, per_yes, per_no, log_odds, pace, caution, lag, step
+    cdef public double smoothing, fading, expected, yes, no, rate, per_yes, per_no, log_odds, pace, caution, lag, step, clock
     cdef public long long labels
 
     cdef void count(self, double yes, double no) noexcept

@@ -11,7 +11,8 @@ DOUBT = 0.25  # of the smoothing, for each label more than that
 BEYOND_CHANCE = 9.0  # three deviations, squared
 LAG_HORIZON = 1000.0  # lessons
 STEADY_LAG = 33.0  # lessons at full pace, past which corrections slow down by the root of the lag
-MOMENTUM = 4.0  # times its full step, for a correction that has grown to a nat in spite of that
+MOMENTUM = 5.0  # times its full step, for a correction that has grown to a nat in spite of that
+HORIZON = 50_000.0  # lessons at full pace, in which the clock of the leaves moves by 1
 RECENT_KEPT = 0.9995  # per label: "lately" is the last 2,000 or so
 
 
@@ -24,6 +25,7 @@ class BaseRate:
         self.no = 0.0
         self.expected = 0.5  # the rate before any label
         self.lag = 0.0  # lessons between a score and its own, in the mean
+        self.clock = 0.0  # what trees are grown from fades by the exponential of this
         self.caution = 0.0  # more smoothing, for a value that has hardly met the rarer label
         self.configure(smoothing, half_life)
 
@@ -34,6 +36,7 @@ class BaseRate:
 
     def count(self, yes: float, no: float) -> None:
         self.labels += 1
+        self.clock += max(self.pace / HORIZON, self.fading)
         kept = self.kept(self.labels - 1)
         self.yes = self.yes * kept + yes
         self.no = self.no * kept + no
@@ -91,7 +94,7 @@ class Cell:
         self.correction = 0.0
         self.squares = 0.0  # of the errors that moved the correction
         self.stamp = 0  # labels learned when it was last counted: it fades only when it is used
-        self.level = -1  # its row or column in the grid of a pair, if it has one
+        self.level = -1  # its place in a pair's grid and in a leaf's conditions, if it has one
 
     def evidence(self, base: BaseRate) -> float:
         """ln(P(value | yes) / P(value | no)), drawn toward 0 by the smoothing."""

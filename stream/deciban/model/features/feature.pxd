@@ -3,7 +3,6 @@ cimport cython
 from deciban.model cimport bounds
 from deciban.model.counts.cells cimport BaseRate, Cell
 from deciban.model.counts.knots cimport Knots, Place, Spread
-from deciban.model.counts.pockets cimport Pocket, Pockets
 from deciban.model.regression.kalman cimport Term
 from deciban.model.regression.relevance cimport Effect, Width
 
@@ -19,7 +18,8 @@ cdef class Feature:
     cdef public Term counted, slope
     cdef public Effect count_effect, slope_effect, residual_effect
     cdef public Knots knots
-    cdef public Pockets pockets
+    cdef public object steps
+    cdef public int column
     cdef public Spread spread
     cdef public long long order, learned, stamp
     cdef public double relevance, gate, strength, recent
@@ -36,7 +36,6 @@ cdef class Feature:
     @cython.locals(cell=Cell)
     cdef Py_ssize_t count(self, Reading reading, BaseRate base, double yes, double no, double error, double surprise) except? -99
     cdef Py_ssize_t _count_number(self, Reading reading, BaseRate base, double yes, double no, double error, double surprise) except? -99
-    cdef Py_ssize_t tend_pockets(self, Reading reading, BaseRate base, double yes, double no, double error) noexcept
     cdef void _give_level(self, Cell cell, value)
     @cython.locals(cell=Cell)
     cdef Cell _cell_for(self, value)
@@ -49,9 +48,8 @@ cdef class Reading:
     cdef int kind
     cdef Cell cell
     cdef Place place
-    cdef Pocket pocket
     cdef list tokens
-    cdef double number, evidence, correction, standard, own_weight, coordinate, borrowed, gate, share, contribution
+    cdef double number, evidence, correction, standard, own_weight, coordinate, borrowed, gate, share, contribution, reason
 
     cdef bint hold_usual(self, value) except -1
     cpdef void hold(self, plain, bint symmetric)

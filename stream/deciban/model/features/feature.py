@@ -6,7 +6,7 @@ from typing import Any
 from deciban.model import bounds
 from deciban.model.counts.cells import BaseRate, Cell
 from deciban.model.counts.knots import Knots, Place, Spread
-from deciban.model.counts.pockets import Pocket, Pockets
+from deciban.model.counts.steps import Steps
 from deciban.model.regression.kalman import Term
 from deciban.model.regression.relevance import Effect, Width
 from deciban.model.values import input_key
@@ -41,12 +41,13 @@ class Feature:
         self.usual = False  # whether it is among the `UsualFeatures`
         self.absence = Cell()  # the events that lacked it while it was
         self.count_effect = Effect()
+        self.column = -1  # its slot in the trees' rows, if it has one
+        self.steps: Steps | None = None
         self.has_numbers = False  # until then it lacks what `start_numbers` sets
 
     def start_numbers(self, first: float) -> None:
         self.has_numbers = True
         self.knots = Knots(first)
-        self.pockets = Pockets()
         self.spread = Spread()
         self.slope = Term(0, 0.0, SLOPE_VARIANCE)
         self.slope_effect = Effect()
@@ -56,7 +57,7 @@ class Feature:
         return len(self.cells) + self.number_size()
 
     def number_size(self) -> int:
-        return len(self.knots.knots) + len(self.pockets.proven) if self.has_numbers else 0
+        return len(self.knots.knots) if self.has_numbers else 0
 
     def presence(self, base: BaseRate) -> float:
         """The share of recent events that had it."""
@@ -143,25 +144,11 @@ class Feature:
         if not self.has_numbers:
             self.start_numbers(number)
             self.knots.locate(number, reading.place)
-        if reading.pocket is None:
-            self.knots.learn(number, reading.place, base, yes, no, error, surprise)
-        else:  # the knots see only the traffic, or the values beside the pocket would share its labels
-            self.knots.learn(number, reading.place, base, 0.0, 0.0, 0.0, 0.0)
+        self.knots.learn(number, reading.place, base, yes, no, error, surprise)
         self.spread.learn(number)
         if self.learned & (CONFINE_EVERY - 1) == 0:
             self.spread.confine(self.knots)
         return len(self.knots.knots) - knots
-
-    def tend_pockets(self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float) -> int:
-        """For a value that was just counted. Part of a lesson has no `error`. Returns how many it gained."""
-        if reading.kind != NUMBER or self.knots.are_exact():
-            return 0
-        pockets = len(self.pockets.proven)
-        if reading.pocket is not None:
-            reading.pocket.learn(base, yes, no, error)
-        if error:
-            self.pockets.follow(reading.number, yes > 0.0, error, self.knots.seen)
-        return len(self.pockets.proven) - pockets
 
     def _give_level(self, cell: Cell, value: Any) -> None:
         if len(self.levels) < LEVELS - NUMBER_LEVELS:
@@ -186,12 +173,12 @@ class Reading:
         self.kind = CATEGORY
         self.cell: Cell | None = None
         self.place = Place()
-        self.pocket: Pocket | None = None
         self.number = self.evidence = self.correction = self.standard = self.own_weight = 0.0
         self.tokens: list[Any] = []  # for each known one: itself, its evidence and its correction
         self.coordinate = -1.0  # in a pair's grid, if any
         self.borrowed = 0.0  # the share that it holds for twins that are missing
         self.gate = self.share = self.contribution = 0.0
+        self.reason = 0.0  # what is published of it, with the leaves that read nothing else
 
     def hold_usual(self, value: Any) -> bool:
         """The short way, which takes only a value that is plain already."""
@@ -230,14 +217,11 @@ class Reading:
         self.evidence = self.correction = self.standard = self.borrowed = self.own_weight = 0.0
         self.coordinate = -1.0
         if self.kind == NUMBER:
-            self.pocket = None
             if feature.has_numbers:
                 feature.knots.weigh(self.number, base, self.place)
                 self.evidence, self.correction = self.place.evidence, self.place.correction
-                if feature.pockets.proven:
-                    self.pocket = feature.pockets.at(self.number)
-                    if self.pocket is not None:
-                        self.own_weight = self.pocket.cell.faded_correction(base)
+                if feature.steps is not None:
+                    self.own_weight = feature.steps.at(self.number, 0.0, base.clock)
                 self.standard = feature.spread.standardise(self.number)
                 if len(feature.knots.knots) > 1 and 0.0 <= self.place.rank <= 1.0:  # it indexes a grid
                     self.coordinate = self.place.rank * (NUMBER_LEVELS - 1)

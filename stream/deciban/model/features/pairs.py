@@ -1,37 +1,20 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
-"""Joint counts of two features on a small grid, and the search for the pairs that are worth it."""
+"""A named pair with a number in it: joint counts on a small grid."""
 
 import math
 from typing import Any
 
 from deciban.model import bounds
 from deciban.model.counts.cells import BaseRate, Cell
+from deciban.model.counts.steps import Steps
 from deciban.model.features import feature as features
-from deciban.model.features.feature import Feature, Reading, Readings
+from deciban.model.features.feature import Feature, Readings
 from deciban.model.regression.kalman import Filter, Term
-from deciban.model.regression.surface import Spot, Surface
 from deciban.model.values import input_key
 
-MAX_PAIRS = 10
-MOST_TRIALS = 32  # at once, while the model is young and has all its pairs to find
-FEWEST_TRIALS = 3
-YOUNG = 1000.0  # labels. Past it trials grow fewer and longer
-FIRST_TRIAL = 20  # labels
-PROOF = 1.0  # nats that a candidate must have saved
-RARE_PROOF = 4.0  # where yeses are so rare that a lucky one saves a nat,
-RARE_PACE = 0.1  # which is from a base rate of 0.5% down
-PATIENCE = 1000.0  # labels
 FIRST_SHARE = 0.2
 SHARE_VARIANCE = 0.1
-COHORT = 100.0  # lessons of lag
-TRIAL_PRECISION = 3.0  # draws a candidate's share toward 0
-BENEFIT_RATE = 0.002
-HEAD_START = 2.0  # times its benefit on trial, so that a new pair has time to earn its share
 OVERLAP = 0.5  # how much of the two features' own evidence a pair takes for given
-CLOSE = 0.25  # deviations: two numbers that stay this near each other have nothing but a diagonal on a grid
-GAP_RATE = 0.02
-GAP_OUTLIER = 10.0  # times the gap
-FEATURES_PER_DRAW = 6  # the wider the event, the more a draw favours its strong features
 
 
 class Pair:
@@ -40,12 +23,11 @@ class Pair:
         self.second = second
         self.grid: list[Cell | None] = [None] * (features.LEVELS * features.LEVELS)
         self.size = 0  # cells in use
-        self.surface: Surface | None = None  # once it is active
+        # Only a pair that an earlier release found has these two.
+        self.steps: Steps | None = None
         self.gap = 0.0  # if it has a number against its difference from the other: the usual size of that
         self.term = Term(input_key([first.name, second.name]), share, SHARE_VARIANCE)
         self.born = born  # labels learned before it
-        self.benefit = 0.0  # on trial, the loss that it would have saved; then, what it saves a label
-        self.score = self.information = 0.0  # on trial: the sums that estimate its share
 
     def has_place(self, index: int) -> bool:
         if self.gap and max(index // features.LEVELS, index % features.LEVELS) >= features.NUMBER_LEVELS:
@@ -60,10 +42,6 @@ class Pair:
             return first, self.second.value_at(level)
         squashed = bounds.clip(2.0 * level / (features.NUMBER_LEVELS - 1) - 1.0, 0.9)
         return first, first + self.gap * squashed / (1.0 - abs(squashed))
-
-    def has_parted(self) -> bool:
-        """Whether its numbers have turned out not to be close."""
-        return self.gap > 0.0 and self.gap > CLOSE * self.first.spread.deviation
 
     def forget(self, feature: Feature, category: int) -> None:
         """Clear the row or column of one of a feature's `levels`."""
@@ -82,8 +60,7 @@ class PairReading:
         self.placed = False  # whether the event has a place on the grid
         self.corner = 0
         self.down = self.across = self.evidence = self.correction = self.input = self.contribution = 0.0
-        self.spot = Spot()
-        self.detail = 0.0  # what the surface adds
+        self.detail = 0.0  # what its steps add
 
     def weigh(self, pair: Pair, readings: Readings, base: BaseRate, overlap: float) -> None:
         """The joint counts against the odds that the two features lead one to expect."""
@@ -93,17 +70,16 @@ class PairReading:
         self.placed = False
         if first is None or second is None or min(first.coordinate, second.coordinate) < 0.0:
             return
-        spot, along = self.spot, second.coordinate
-        # A category takes its place on the surface by its evidence.
-        spot.first = first.number if first.kind == features.NUMBER else first.evidence
-        spot.second = second.number if second.kind == features.NUMBER else second.evidence
+        along = second.coordinate
+        one = first.number if first.kind == features.NUMBER else first.evidence
+        other = second.number if second.kind == features.NUMBER else second.evidence
         if pair.gap:
             if not first.kind == second.kind == features.NUMBER:
                 return
-            spot.second -= spot.first
-            along = (features.NUMBER_LEVELS - 1) * (0.5 + 0.5 * spot.second / (abs(spot.second) + pair.gap))
-        if pair.surface is not None:
-            self.detail = pair.surface.read(spot)
+            other -= one
+            along = (features.NUMBER_LEVELS - 1) * (0.5 + 0.5 * other / (abs(other) + pair.gap))
+        if pair.steps is not None:
+            self.detail = pair.steps.at(one, other, base.clock)
         self.placed, self.first, self.second = True, first, second
         row, column = int(first.coordinate), int(along)
         self.corner = row * features.LEVELS + column
@@ -132,8 +108,6 @@ class PairReading:
 
     def count(self, base: BaseRate, yes: float, no: float, error: float) -> None:
         pair = self.pair
-        if pair.gap and self.placed and self.spot.second:
-            pair.gap += GAP_RATE * (min(abs(self.spot.second), GAP_OUTLIER * pair.gap) - pair.gap)
         for neighbour in range(4 if self.placed else 0):
             part = self._part(neighbour)
             if part:
@@ -152,16 +126,11 @@ class PairReading:
 
 
 class Pairs:
-    """The pairs that count. A few candidates at a time are on trial, so the cost is fixed at any width."""
-
     def __init__(self, kalman: Filter, decorrelate: bool) -> None:
         self.kalman = kalman
         self.first_share = FIRST_SHARE if decorrelate else 1.0
         self.overlap = OVERLAP if decorrelate else 1.0
         self.active: list[Pair] = []
-        self.trials: list[Pair] = []
-        self.random = 1  # part of the state, so that a loaded model draws what it would have drawn
-        self._trial_readings: list[PairReading] = []
 
     def size(self) -> int:
         size = 0
@@ -171,117 +140,13 @@ class Pairs:
 
     def pin(self, first: Feature, second: Feature, labels: int) -> None:
         """Count a named pair from now on."""
-        if not self._holds(first, second):
-            self._activate(Pair(first, second, labels, self.first_share))
+        for pair in self.active:
+            if pair.first is first and pair.second is second:
+                return
+        pair = Pair(first, second, labels, self.first_share)
+        self.active.append(pair)
+        self.kalman.admit(pair.term)
 
     def drop(self, pair: Pair) -> None:
         self.kalman.release(pair.term)
-        (self.active if pair in self.active else self.trials).remove(pair)
-
-    def credit(self, readings: list[PairReading], error: float, variance: float, repeats: float) -> None:
-        """Credit each active pair with the loss that it saved on this event."""
-        for reading in readings:
-            saved = reading.contribution * (error + 0.5 * variance * reading.contribution)
-            reading.pair.benefit += BENEFIT_RATE * repeats * (saved - reading.pair.benefit)
-
-    def refine(self, readings: list[PairReading], error: float, doubt: float) -> None:
-        for reading in readings:
-            if reading.placed and reading.pair.surface is not None:
-                reading.pair.surface.learn(reading.spot, error, doubt)
-
-    def test_trials(
-        self, readings: Readings, base: BaseRate, error: float, variance: float, repeats: float
-    ) -> None:
-        """Credit each candidate with the loss that it would have saved, at its best share so far."""
-        while len(self._trial_readings) < len(self.trials):
-            self._trial_readings.append(PairReading())
-        for index in range(len(self.trials)):
-            pair, reading = self.trials[index], self._trial_readings[index]
-            reading.weigh(pair, readings, base, self.overlap)
-            share = pair.score / (pair.information + TRIAL_PRECISION)
-            score = repeats * error * reading.evidence
-            information = repeats * variance * reading.evidence * reading.evidence
-            pair.benefit += share * (score - 0.5 * information * share)
-            pair.score += score
-            pair.information += information
-
-    def count_trials(self, base: BaseRate, yes: float, no: float) -> None:
-        """Count the event that the candidates were just tested on."""
-        for index in range(len(self.trials)):
-            reading = self._trial_readings[index]
-            reading.count(base, yes, no, 0.0)
-
-    def search(self, readings: Readings, base: BaseRate) -> None:
-        """End one trial that is decided, and start one if there is room."""
-        labels, proof = base.labels, max(PROOF, min(RARE_PROOF, RARE_PACE * RARE_PROOF / base.pace))
-        age = max(1.0, labels / YOUNG)
-        patience = PATIENCE * math.sqrt(age)
-        for pair in self.trials:
-            if pair.benefit > proof and pair.score > 0.0 and not pair.has_parted():
-                self.trials.remove(pair)
-                self._promote(pair, pair.benefit / (labels - pair.born), base.lag)
-                break
-            if pair.has_parted() or labels - pair.born > patience * (
-                1.0 + max(0.0, min(PROOF, pair.benefit))
-            ):
-                self.trials.remove(pair)
-                break
-        room = len(self.trials) < max(FEWEST_TRIALS, MOST_TRIALS / age)
-        if room and labels >= FIRST_TRIAL and len(readings.all) > 1:
-            first = self._draw(readings.all)
-            second = self._draw(readings.all)
-            if first.feature.order > second.feature.order:
-                first, second = second, first
-            usable = first is not second and min(first.coordinate, second.coordinate) >= 0.0
-            if usable and not self._holds(first.feature, second.feature):
-                pair = Pair(first.feature, second.feature, labels, self.first_share)
-                pair.gap = _first_gap(first, second)
-                self.trials.append(pair)
-
-    def _promote(self, candidate: Pair, benefit: float, lag: float) -> None:
-        if len(self.active) >= MAX_PAIRS:
-            weakest = self.active[0]
-            for pair in self.active:
-                if pair.benefit < weakest.benefit:
-                    weakest = pair
-            if weakest.benefit >= benefit:
-                return
-            self.drop(weakest)
-        # The lessons of a cohort share their errors, so a new share must not follow the first that come.
-        candidate.term.variance = SHARE_VARIANCE / (1.0 + lag / COHORT)
-        candidate.benefit = HEAD_START * benefit
-        self._activate(candidate)
-
-    def _activate(self, pair: Pair) -> None:
-        self.active.append(pair)
-        pair.surface = Surface()
-        self.kalman.admit(pair.term)
-
-    def _draw(self, readings: list[Reading]) -> Reading:
-        """The strongest of a few features drawn at random."""
-        best = readings[self._below(len(readings))]
-        for _ in range(len(readings) // FEATURES_PER_DRAW):
-            reading = readings[self._below(len(readings))]
-            if reading.feature.strength > best.feature.strength:
-                best = reading
-        return best
-
-    def _below(self, limit: int) -> int:
-        self.random = self.random * 48271 % 2147483647  # Park and Miller's generator
-        return self.random % limit
-
-    def _holds(self, first: Feature, second: Feature) -> bool:
-        pairs = self.active + self.trials
-        for pair in pairs:  # noqa: SIM110 (a generator would not compile to C)
-            if pair.first is first and pair.second is second:
-                return True
-        return False
-
-
-def _first_gap(first: Reading, second: Reading) -> float:
-    """Above 0 for two numbers that seem to measure one thing, so that what tells is their difference."""
-    if not first.kind == second.kind == features.NUMBER:
-        return 0.0
-    one, other = first.feature.spread, second.feature.spread
-    close = CLOSE * min(one.deviation, other.deviation)
-    return 0.5 * close if max(abs(one.mean - other.mean), abs(first.number - second.number)) < close else 0.0
+        self.active.remove(pair)

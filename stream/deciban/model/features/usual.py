@@ -13,12 +13,19 @@ class UsualFeatures:
     def __init__(self) -> None:
         self.all: list[Feature] = []
 
-    def missing(self, readings: Readings, base: BaseRate) -> list[Feature] | None:
-        """Those that an event lacks, if it has most: else it is a question, or the piece of a case."""
+    def count(self, readings: Readings) -> int:
         present = 0
         for reading in readings.all:
             present += reading.feature.usual
-        if not present < len(self.all) < 2 * present:
+        return present
+
+    def is_partial(self, present: int) -> bool:
+        """Whether an event with so many of them is a question, or the piece of a case."""
+        return len(self.all) >= max(2 * present, 1)
+
+    def missing(self, readings: Readings, present: int, base: BaseRate) -> list[Feature] | None:
+        """Those that an event lacks, if it has most."""
+        if present == len(self.all) or self.is_partial(present):
             return None
         missing = []
         for feature in self.all:

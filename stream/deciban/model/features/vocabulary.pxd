@@ -6,6 +6,7 @@ from deciban.model.features.feature cimport Feature
 from deciban.model.features.pairs cimport Pair, Pairs
 from deciban.model.features.twins cimport Twins
 from deciban.model.features.usual cimport UsualFeatures
+from deciban.model.leaves.forest cimport Forest
 from deciban.model.regression.kalman cimport Filter
 
 cdef double KEPT, LARGEST_PAIR
@@ -16,6 +17,7 @@ cdef class Vocabulary:
     cdef Filter kalman
     cdef Pairs pairs
     cdef Twins twins
+    cdef Forest forest
     cdef readonly UsualFeatures usual
     cdef public dict features
     cdef public long long max_values, admitted, values, evictions, drops

@@ -9,6 +9,7 @@ from deciban.model.features.feature import Feature
 from deciban.model.features.pairs import Pair, Pairs
 from deciban.model.features.twins import Twins
 from deciban.model.features.usual import UsualFeatures
+from deciban.model.leaves.forest import Forest
 from deciban.model.regression.kalman import Filter
 
 KEPT = 0.9  # of a limit: one sweep makes room for many events
@@ -18,20 +19,21 @@ LARGEST_PAIR = 0.25  # of the limit: a larger pair goes before anything else
 
 
 class Vocabulary:
-    def __init__(self, max_values: int, kalman: Filter, pairs: Pairs, twins: Twins) -> None:
+    def __init__(self, max_values: int, kalman: Filter, pairs: Pairs, twins: Twins, forest: Forest) -> None:
         self.max_values = max_values
         self.kalman = kalman
         self.pairs = pairs
         self.twins = twins
+        self.forest = forest
         self.features: dict[Any, Feature] = {}
         self.usual = UsualFeatures()
         self.admitted = 0
-        self.values = 0  # of the features; the pairs have theirs
+        self.values = 0  # of the features; the pairs and the forest have theirs
         self.evictions = 0
         self.drops = 0  # rises whenever a feature may have gone
 
     def size(self) -> int:
-        return self.values + self.pairs.size()
+        return self.values + self.pairs.size() + self.forest.size
 
     def admit(self, name: Any, share: float, gate: float) -> Feature:
         feature = self.features[name] = Feature(name, self.admitted, share, gate)
@@ -59,13 +61,13 @@ class Vocabulary:
                 gone.add(feature)
                 del self.features[feature.name]
                 self.kalman.release(feature.counted)
+                self.forest.release(feature)
                 if feature.has_numbers:
                     self.kalman.release(feature.slope)
             else:
                 self.values += feature.size()
         self.usual.all = [feature for feature in self.usual.all if feature not in gone]
-        pairs: list[Pair] = self.pairs.active + self.pairs.trials
-        for pair in pairs:
+        for pair in self.pairs.active.copy():
             if pair in gone or pair.first in gone or pair.second in gone:
                 self.pairs.drop(pair)
         self.twins.review()

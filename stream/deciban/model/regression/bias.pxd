@@ -4,7 +4,7 @@ from deciban.model.counts.cells cimport BaseRate
 from deciban.model.regression.kalman cimport Filter, Term
 
 cdef double RUN_RATE, RECENT_RATE, LASTING_RATE, SHORTEST_SPAN, MAX_ABSORBED
-cdef unsigned int LEVER_KEY, CURVED_KEY, BASE_KEY
+cdef unsigned int LEVER_KEY, CURVED_KEY, BASE_KEY, LEAVES_KEY
 cdef long long ERROR_HORIZON
 
 @cython.final

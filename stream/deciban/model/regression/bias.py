@@ -4,9 +4,9 @@
 from deciban.model.counts.cells import BaseRate
 from deciban.model.regression.kalman import Filter, Term
 
-# Their keys among an open case's inputs. Those of features are 8 or more.
+# Their keys among an open case's inputs. Those of features have the bit of 8.
 RUN_KEY, RECENT_KEY, LASTING_KEY, CORRECTIONS_KEY = 1, 2, 3, 4
-LEVER_KEY, CURVED_KEY, BASE_KEY = 5, 6, 7  # for the calibration
+LEVER_KEY, CURVED_KEY, BASE_KEY, LEAVES_KEY = 5, 6, 7, 16  # for the calibration
 BIAS_VARIANCE = 0.5
 DRIFT_VARIANCE = 1.5  # large, since their inputs are means of errors, and so small
 CORRECTIONS_VARIANCE = 0.2

@@ -1,7 +1,7 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
-"""From the model's sum to the published log-odds: a learned curve, and then a hedge with the base rate.
+"""From the sums to the published log-odds: the leaves' share, a curve, and a hedge with the base rate.
 
-Both are judged on the scores that were really given. Nothing else learns from them, so they close no loop.
+All are judged on the scores that were really given. Nothing else learns from them, so they close no loop.
 A *lever* is a sum less the base rate's log-odds.
 """
 
@@ -11,12 +11,14 @@ from deciban.model import bounds
 
 SIDE = 4  # pieces of the curve, on either side of the base rate. The outer ones have no end
 WIDTH = 2.0  # nats
-OFFSET = 8  # its place among the values, after the slopes
-SIZE = 9
+OFFSET, SHARE = 8, 9  # their places among the values, after the slopes
+SIZE = 10
 LEAST_SLOPE, MOST_SLOPE = 0.05, 3.0  # so the curve never changes the order of scores
 SLOPE_VARIANCE = 0.04  # for each piece that lies between it and the base rate
 NEIGHBOURS = 0.6  # the correlation of two slopes side by side: a piece that has no lessons follows the next
 OFFSET_VARIANCE = 0.05
+MOST_SHARE = 1.5  # of the leaves, which start with none. So the features keep a quarter of their sum
+SHARE_VARIANCE = 0.1
 MAX_LEVER = 15.0  # one wild score must not decide a slope
 MAX_STEP = 1.0  # nats
 CREDIT = 12.0  # nats: the lead of a model that has neither gained nor lost lately
@@ -37,9 +39,13 @@ class Calibration:
             for j in range(OFFSET):
                 reach = math.sqrt((abs(i + 0.5 - SIDE) + 0.25) * (abs(j + 0.5 - SIDE) + 0.25))
                 self._prior[i * SIZE + j] = SLOPE_VARIANCE * reach * math.pow(NEIGHBOURS, abs(i - j))
-        self._prior[SIZE * SIZE - 1] = OFFSET_VARIANCE
+        self._prior[OFFSET * (SIZE + 1)], self._prior[SHARE * (SIZE + 1)] = OFFSET_VARIANCE, SHARE_VARIANCE
         for i in range(SIZE * SIZE):
             self.covariance[i] = self._prior[i]
+
+    def share(self) -> float:
+        """How far to go from the features' sum toward that of the leaves."""
+        return self.values[SHARE]
 
     def curve(self, lever: float) -> float:
         total = self.values[OFFSET]
@@ -73,11 +79,19 @@ class Calibration:
         """A quiet spell must not bring doubt on what was learned, if its scores are being `checked`."""
         self.lead += share * (checked * CREDIT - self.lead)
 
-    def learn(self, base: float, lever: float, yeses: float, events: float, forgotten: float) -> None:
-        """A step of an extended Kalman filter, whose certainty fades by the share `forgotten`."""
-        lever = bounds.clip(lever, MAX_LEVER)
-        for i in range(SIZE):
-            self._inputs[i] = 1.0 if i == OFFSET else _within(i, lever)
+    def learn(
+        self, base: float, lever: float, leaves: float, yeses: float, events: float, forgotten: float
+    ) -> None:
+        """A step of an extended Kalman filter, whose certainty fades by the share `forgotten`.
+
+        `lever` is that of the features, and `leaves` what the leaves would add to it at a share of 1.
+        """
+        lever = bounds.clip(lever + self.values[SHARE] * leaves, MAX_LEVER)
+        for i in range(OFFSET):
+            self._inputs[i] = _within(i, lever)
+        piece = int(max(0.0, min(OFFSET - 1.0, SIDE + lever / WIDTH)))
+        slope = self.values[piece]
+        self._inputs[OFFSET], self._inputs[SHARE] = 1.0, slope * bounds.clip(leaves, MAX_LEVER)
         uncertainty = 0.0
         for i in range(SIZE):
             gain = 0.0
@@ -92,11 +106,12 @@ class Calibration:
         shrink = max(events, 0.0) * variance * damping
         for i in range(SIZE):
             value = self.values[i] + self._gain[i] * step
-            self.values[i] = value if i == OFFSET else max(LEAST_SLOPE, min(MOST_SLOPE, value))
+            self.values[i] = value if i >= OFFSET else max(LEAST_SLOPE, min(MOST_SLOPE, value))
             for j in range(SIZE):
                 at = i * SIZE + j
                 learned = self.covariance[at] - shrink * self._gain[i] * self._gain[j]
                 self.covariance[at] = learned + min(forgotten, 1.0) * (self._prior[at] - learned)
+        self.values[SHARE] = max(0.0, min(MOST_SHARE, self.values[SHARE]))
 
 
 def _within(piece: int, lever: float) -> float:

@@ -14,6 +14,13 @@ from deciban.histories import Visit
 from deciban_connectors.contract import Headers
 
 
+class KeptReason(Struct, array_like=True, gc=False, omit_defaults=True):
+    feature: Any  # as stored, a single one goes by its slot
+    value: Any
+    log_odds: float
+    text: str | None = None  # only of leaves: the others' follows from their values
+
+
 class OtherScore(Struct, array_like=True, gc=False):
     """One that was published for a case, beside the one that it is judged by. The fields are as in `Case`."""
 
@@ -22,7 +29,7 @@ class OtherScore(Struct, array_like=True, gc=False):
     log_odds: float
     prior: float
     revision: int
-    reasons: list[tuple[Any, Any, float]]
+    reasons: list[KeptReason]
     model_version: int
     model_id: str | None
     decision: str | None
@@ -55,7 +62,7 @@ class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     log_odds: float
     prior: float
     revision: int
-    reasons: list[tuple[Any, Any, float]]
+    reasons: list[KeptReason]
     label: Label | None = None
     model_version: int = 0  # at scoring
     weight: float = 1.0

@@ -3,7 +3,7 @@
 from typing import Any
 
 from deciban.errors import NONSENSE, damaged
-from deciban.scoring.state.entries import ENTRY, Case, Entry, Unsampled, pack_into, unpack
+from deciban.scoring.state.entries import ENTRY, Case, Entry, KeptReason, Unsampled, pack_into, unpack
 
 # A name past either is spelt out in each case, so that a stream of ever new names takes no memory.
 MOST_SLOTS, LONGEST_NAME = 4096, 128
@@ -25,7 +25,9 @@ class Slots:
         features, reasons = entry.features, entry.reasons
         try:
             entry.features = {self._slot(name): value for name, value in features.items()}
-            entry.reasons = [(self._slot(name), value, weight) for name, value, weight in reasons]
+            entry.reasons = [
+                KeptReason(self._slot(it.feature), it.value, it.log_odds, it.text) for it in reasons
+            ]
             pack_into(entry, self._buffer, len(header))
         finally:
             entry.features, entry.reasons = features, reasons
@@ -37,13 +39,14 @@ class Slots:
             if isinstance(entry, Case):
                 features, reasons = entry.features, entry.reasons
                 entry.features = {self._name(slot): value for slot, value in features.items()}
-                entry.reasons = [(self._name(slot), value, weight) for slot, value, weight in reasons]
+                for reason in reasons:
+                    reason.feature = self._name(reason.feature)
         except NONSENSE as error:
             raise damaged(ENTRY, error) from None
         return entry
 
     def _slot(self, name: Any) -> Any:
-        if type(name) is not str:  # a pair
+        if type(name) is not str:  # of a pair, or of leaves
             return name
         slot = self._slots.get(name)
         if slot is None:

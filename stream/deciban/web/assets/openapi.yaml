@@ -78,8 +78,8 @@ paths:
       parameters:
         - name: feature
           in: query
-          description: Only this feature. Give two for a pair.
-          schema: {type: array, items: {type: string}, maxItems: 2}
+          description: Only this feature. Give several for a pair, or for the leaves on them.
+          schema: {type: array, items: {type: string}}
         - name: limit
           in: query
           schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}
@@ -192,11 +192,11 @@ components:
         decision: {type: [string, "null"], description: That of the last score.}
         label: {type: [boolean, "null"]}
     Feature:
-      description: A name, or the two names of a pair.
+      description: A name, or the names of a pair or of a leaf.
       type: [string, array]
       items: {type: string}
     Value:
-      description: A category, token or number, or the two of a pair. Null where the feature is absent.
+      description: A category, token or number, or one for each name. Null where the feature is absent.
     Score:
       type: object
       required: [id, probability, log_odds, prior, model_version, model_id, reasons]

@@ -1,0 +1,32 @@
+cimport cython
+
+from deciban.model cimport bounds
+from deciban.model.features cimport feature as features
+from deciban.model.features cimport usual
+from deciban.model.features.feature cimport Feature, Reading, Readings
+
+cdef int SLOTS, ZERO, NUMBER, LEVEL, EVIDENCE, LEVELS
+cdef double MISSING, LARGEST
+
+@cython.final
+cdef class Columns:
+    cdef public list features
+    cdef public int[::1] kinds
+    cdef public double[::1] gains
+    cdef double[::1] promise
+    cdef public int span
+
+    @cython.locals(before=Feature)
+    cpdef void seat(self, int slot, Feature feature)
+    @cython.locals(slot=int)
+    cpdef bint can_split(self, long long column, long long minus, bint by_level) except -1
+    @cython.locals(reading=Reading, slot=int, one=cython.longlong, lacked=cython.longlong)
+    cdef long long fill(self, double[::1] row, Readings readings) noexcept
+    @cython.locals(feature=Feature, slot=int, one=cython.longlong, unknown=cython.longlong)
+    cdef long long unknown(self, long long lacked, long long labels) noexcept
+    @cython.locals(feature=Feature, slot=int)
+    cdef void weigh(self) noexcept
+    @cython.locals(slot=int, weakest=int)
+    cdef Feature weakest(self)
+
+cdef int kind_of(Feature feature) noexcept

@@ -1,0 +1,115 @@
+# cython: boundscheck=False, wraparound=False, cdivision=True
+"""An event as the trees see it: a row with one number in the slot of each of the strongest features."""
+
+from array import array
+from typing import Any
+
+from deciban.model import bounds
+from deciban.model.features import feature as features
+from deciban.model.features import usual
+from deciban.model.features.feature import Feature, Readings
+
+SLOTS = 62  # so that a set of them is the bits of one integer
+ZERO = 62  # a further slot, which is always 0: a split that is no difference subtracts it
+# What a slot holds: a number, the level of one of a few categories, or the evidence of any other value.
+NUMBER, LEVEL, EVIDENCE = 0, 1, 2
+LEVELS = features.LEVELS - features.NUMBER_LEVELS
+MISSING = float("nan")
+LARGEST = 1e38  # fits the sample's 4 bytes
+
+
+class Columns:
+    def __init__(self) -> None:
+        self.features: list[Any] = [None] * SLOTS  # replaced, since old predictions hold it
+        self.kinds = array("i", [NUMBER] * SLOTS)
+        self.gains = array("d", [0.0] * SLOTS)  # the loss that each one's splits have lately saved
+        self.promise = array("d", [0.0] * SLOTS)  # as of the last `weigh`
+        self.span = 0  # the slots from here on are empty
+
+    def seat(self, slot: int, feature: Feature | None) -> None:
+        before = self.features[slot]
+        if before is not None:
+            before.column = -1
+        self.features = self.features.copy()
+        self.features[slot], self.gains[slot] = feature, 0.0
+        if feature is not None:
+            feature.column, self.kinds[slot] = slot, kind_of(feature)
+            self.span = max(self.span, slot + 1)
+
+    def can_split(self, column: int, minus: int, by_level: bool) -> bool:
+        read = [column] if minus == ZERO else [column, minus]
+        for slot in read:
+            if (
+                not 0 <= slot < SLOTS
+                or self.features[slot] is None
+                or by_level != (self.kinds[slot] == LEVEL)
+            ):
+                return False
+        return not by_level or minus == ZERO
+
+    def fill(self, row: Any, readings: Readings) -> int:
+        """Returns the slots, as bits, of which the event says nothing."""
+        one = 1
+        lacked = (one << self.span) - 1
+        for slot in range(self.span):
+            row[slot] = MISSING
+        for reading in readings.all:
+            slot = reading.feature.column
+            if slot < 0:
+                continue
+            if reading.kind != features.ABSENT or reading.evidence:
+                lacked ^= one << slot
+            if reading.kind == features.ABSENT:
+                continue
+            if self.kinds[slot] == EVIDENCE:
+                row[slot] = reading.evidence if reading.evidence else MISSING
+            elif self.kinds[slot] == NUMBER:
+                if reading.kind == features.NUMBER:
+                    row[slot] = bounds.clip(reading.number, LARGEST)
+            elif reading.kind == features.CATEGORY and reading.coordinate >= 0.0:
+                row[slot] = reading.coordinate - features.NUMBER_LEVELS
+        return lacked
+
+    def unknown(self, lacked: int, labels: int) -> int:
+        """Those whose absence tells nothing: it has been tested, or the feature is gone."""
+        one, unknown = 1, 0
+        for slot in range(self.span if lacked else 0):
+            feature = self.features[slot]
+            if (
+                lacked >> slot & 1
+                and feature is not None
+                and (feature.usual or labels - feature.stamp >= usual.GONE)
+            ):
+                unknown |= one << slot
+        return unknown
+
+    def weigh(self) -> None:
+        """Rate each slot: by its feature's strength alone, by its splits, and a little for being there."""
+        strengths = gains = seated = 1e-12
+        for slot in range(self.span):
+            feature = self.features[slot]
+            if feature is not None:
+                strengths, gains, seated = (
+                    strengths + feature.strength,
+                    gains + self.gains[slot],
+                    seated + 1.0,
+                )
+        for slot in range(self.span):
+            feature, self.promise[slot] = self.features[slot], 0.0
+            if feature is not None:
+                self.promise[slot] = feature.strength / strengths + self.gains[slot] / gains + 1.0 / seated
+
+    def weakest(self) -> Any:
+        """The feature with the least promise, when every slot has one."""
+        self.weigh()
+        weakest = 0
+        for slot in range(SLOTS):
+            if self.promise[slot] < self.promise[weakest]:
+                weakest = slot
+        return self.features[weakest]
+
+
+def kind_of(feature: Feature) -> int:
+    if feature.has_numbers:
+        return NUMBER
+    return LEVEL if 0 < len(feature.levels) < LEVELS else EVIDENCE

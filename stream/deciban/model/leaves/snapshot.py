@@ -1,0 +1,81 @@
+"""The forest in its stored form. What is loaded is checked, since compiled code looks it up unchecked."""
+
+import sys
+from array import array
+from typing import Any
+
+from deciban.model.features.feature import Feature
+from deciban.model.leaves.forest import Forest
+from deciban.model.leaves.tree import Tree
+from deciban.model.stored import version_3 as stored
+
+_FIELDS = stored.Tree.__struct_fields__
+
+
+def dump(forest: Forest) -> stored.Forest:
+    columns, sample = forest.columns, forest.sample
+    return stored.Forest(
+        columns=[
+            None
+            if feature is None
+            else stored.Column(
+                feature.order, columns.kinds[slot], columns.gains[slot], _packed("f", sample.column(slot))
+            )
+            for slot, feature in enumerate(columns.features[: columns.span])
+        ],
+        trees=[stored.Tree(*[getattr(tree, name)[: tree.size] for name in _FIELDS]) for tree in forest.trees],
+        facts=_packed("d", sample.all_facts()),
+        threshold=sample.threshold,
+        oldest=forest.oldest,
+        lessons=forest.lessons,
+        due=forest.due,
+        random=forest.bag.random,
+    )
+
+
+def load(forest: Forest, saved: stored.Forest, features: dict[int, Feature]) -> None:
+    columns, sample = forest.columns, forest.sample
+    sample.restore(_unpacked("d", saved.facts), saved.threshold)
+    for slot, column in enumerate(saved.columns):
+        sample.open_column(slot)
+        columns.span = slot + 1
+        if column is not None:
+            if features[column.feature].column >= 0:
+                raise ValueError("a feature has two columns")
+            columns.seat(slot, features[column.feature])
+            columns.kinds[slot], columns.gains[slot] = column.kind, column.gain
+            sample.restore_column(slot, column.kind, _unpacked("f", column.values))
+    for number, tree in enumerate(saved.trees):
+        forest.plant(number, _tree(tree, forest))
+    forest.oldest, forest.lessons, forest.due = saved.oldest, saved.lessons, saved.due
+    forest.bag.random = saved.random
+
+
+def _tree(saved: stored.Tree, forest: Forest) -> Tree:
+    tree = Tree()
+    for node, left in enumerate(saved.left):
+        if left and not (node < tree.size == left < len(saved.left) - 1 and tree.branch(node)):
+            raise ValueError("a tree has a leaf out of place")
+    for name in _FIELDS:
+        values, room = getattr(saved, name), getattr(tree, name)
+        if len(values) != tree.size:
+            raise ValueError("a tree lacks part of a leaf")
+        setattr(tree, name, values + room[tree.size :])
+    for left, column, minus, levels in zip(saved.left, saved.column, saved.minus, saved.levels, strict=True):
+        if left and not forest.columns.can_split(column, minus, bool(levels)):
+            raise ValueError("a leaf has a condition on no feature")
+    return tree
+
+
+def _packed(code: str, values: Any) -> bytes:
+    return _little_endian(array(code, bytes(values))).tobytes()
+
+
+def _unpacked(code: str, packed: bytes) -> "array[Any]":
+    return _little_endian(array(code, packed))
+
+
+def _little_endian(values: "array[Any]") -> "array[Any]":
+    if sys.byteorder == "big":
+        values.byteswap()
+    return values

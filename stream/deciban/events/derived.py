@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from deciban.events.paths import covers
 
 _NAME = re.compile(
-    r"(.+?):(?:(vs_usual|off_usual|with|distinct):(.+)"
+    r"(.+?):(?:(vs_usual|off_usual|with|distinct|yes_lift(?:_latest)?):(.+)"
     r"|(count_(?:10m|6h|4d|30d|all)|since_last|since_first|yes_run|days_from_yes|yes_share_(?:4d|30d)"
-    r"|hour|weekday|days_ahead|tokens|length|sum|max))",
+    r"|yes_lift(?:_latest)?|hour|weekday|days_ahead|tokens|length|sum|max))",
     re.DOTALL,
 )
 _OF_A_TIME = ("hour", "weekday", "days_ahead")

@@ -1,20 +1,22 @@
 cimport cython
 from libc cimport math
 
+from deciban.histories cimport outcomes
 from deciban.histories.table cimport Table
 
 cdef double NEVER, RECENT, LONG, LARGEST_LOG
 cdef double[4] SCALES
 cdef Py_ssize_t SPAN_COUNT
-cdef Py_ssize_t LAST, FIRST, EVENTS, RECENT_NOES, LONG_NOES, NO_TIMES, DISTINCT, NO_TIMES_KEPT
-cdef Py_ssize_t STANDING, RECENT_YESES, LONG_YESES, TOLD, YES_TIMES, YES_TIMES_KEPT, WEIGHT, TOTAL, SQUARES
+cdef Py_ssize_t LAST, FIRST, EVENTS, RECENT_NOES, LONG_NOES, TOLD, OUTCOMES, DISTINCT, OUTCOMES_KEPT
+cdef Py_ssize_t STANDING, RECENT_YESES, LONG_YESES, YES_TIMES, YES_TIMES_KEPT, WEIGHT, TOTAL, SQUARES
+cdef Py_ssize_t PAIR_OUTCOMES, PAIR_OUTCOMES_KEPT
 
 @cython.final
 cdef class Counts:
     cdef readonly dict places, field_keys
-    cdef readonly Table entities, yeses, usuals, links
-    cdef public double latest
-    cdef readonly tuple tables
+    cdef readonly Table entities, yeses, usuals, links, pairs
+    cdef public double latest, all_events, all_yeses, all_noes
+    cdef readonly tuple tables, details
     cdef readonly object rows
     cdef public object evictions, evicted_details, swept_to
 
@@ -28,15 +30,17 @@ cdef class Counts:
     cdef void _count_event(self, update, list met)
     cdef void _count_number(self, long long key, long long number, double value, double time)
     cdef double _link(self, long long key, long long other, double time)
+    cdef Py_ssize_t _pair(self, long long key, long long other, double time) except -1
     @cython.locals(column=Py_ssize_t)
     cdef void _move_partner(self, Py_ssize_t row, str field, double before, double after)
-    cdef void _count_no(self, Py_ssize_t row, double time, bint taken_back)
-    cdef void _count_yes(self, long long key, double time, bint taken_back, double known_at)
+    @cython.locals(
+        key=cython.longlong, other=cython.longlong, row=Py_ssize_t, at=Py_ssize_t, position=Py_ssize_t, step=double
+    )
+    cdef void _count_outcome(self, list met, double time, bint label, bint taken_back, double known_at)
+    cdef void _count_yes(self, long long key, double time, bint taken_back)
     @cython.locals(table=Table, cached=Py_ssize_t, changed=Py_ssize_t)
     cpdef settle(self)
 
 cdef double fade(double age, double scale) noexcept
 cpdef double signed_log(double value) noexcept
 cdef void _count_label(Table table, Py_ssize_t row, Py_ssize_t column, double time, bint taken_back) noexcept
-@cython.locals(cell=Py_ssize_t, later=Py_ssize_t)
-cdef void _rank_time(Table table, Py_ssize_t start, Py_ssize_t length, double time, bint taken_back) noexcept

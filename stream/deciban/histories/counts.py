@@ -1,15 +1,15 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
 """What is remembered of each entity, and how an update changes it.
 
-Every cell is a faded sum, an earliest time or one of the latest times. None of those depends on the order of
-the updates, so workers that apply them in different orders agree.
+Every cell is a sum, an earliest time or one of the latest times. None of those depends on the order of the
+updates, so workers that apply them in different orders agree.
 """
 
 import math
 from collections.abc import Iterator
 
 from deciban.errors import damaged
-from deciban.histories import scales
+from deciban.histories import outcomes, scales
 from deciban.histories.scales import SPANS
 from deciban.histories.table import KEY, Table
 from deciban.histories.updates import Update, field_key
@@ -19,13 +19,15 @@ NEVER = float("-inf")
 SCALES, SPAN_COUNT = list(SPANS.values()), len(SPANS)
 RECENT, LONG = scales.RECENT, scales.LONG  # again here, as C numbers
 
-TABLES = "entities", "yeses", "usuals", "links"  # their places are stored
+TABLES = "entities", "yeses", "usuals", "links", "pairs"  # their places are stored
 # The columns of each table. Sums are held as they stood at the time in LAST.
 LAST, FIRST = 0, 1
-EVENTS, RECENT_NOES, LONG_NOES, NO_TIMES, DISTINCT = 2, 6, 7, 8, 10  # of `entities`
-STANDING, RECENT_YESES, LONG_YESES, TOLD, YES_TIMES = 1, 2, 3, 4, 5  # of `yeses`
+EVENTS, RECENT_NOES, LONG_NOES, TOLD, OUTCOMES = 2, 6, 7, 8, 9  # of `entities`
+DISTINCT = OUTCOMES + len(outcomes.columns(scales.OUTCOMES_KEPT))
+STANDING, RECENT_YESES, LONG_YESES, YES_TIMES = 1, 2, 3, 4  # of `yeses`
 WEIGHT, TOTAL, SQUARES = 1, 2, 3  # of `usuals`
-NO_TIMES_KEPT = 2  # a run needs the latest no, and the one before in case that is taken back
+PAIR_OUTCOMES = 1  # of `pairs`
+OUTCOMES_KEPT, PAIR_OUTCOMES_KEPT = scales.OUTCOMES_KEPT, scales.PAIR_OUTCOMES_KEPT
 YES_TIMES_KEPT = scales.YES_TIMES_KEPT
 
 LARGEST_LOG = 700.0  # its exponential is still a number
@@ -39,30 +41,34 @@ class Counts:
         self.places = {name: place for place, name in enumerate(entities)}
         self.field_keys = {name: field_key(name) for name in entities}
         self.latest = NEVER
-        self.evictions = self.evicted_details = 0  # entities; and usuals and links
+        self.all_events = self.all_yeses = self.all_noes = 0.0
+        self.evictions = self.evicted_details = 0  # entities; and rows of `details`
         self.swept_to = b""
-        # keyed by (entity value, its field)
+        # keyed by (entity value, its field). `told` is when its latest label came
         self.entities = Table(
             rows,
             0,
             {"last": NEVER, "first": -NEVER}
             | {f"events_{span}": 0.0 for span in SPANS}
-            | {"noes_4d": 0.0, "noes_30d": 0.0}
-            | {f"no_time_{rank}": NEVER for rank in range(NO_TIMES_KEPT)},
+            | {"noes_4d": 0.0, "noes_30d": 0.0, "told": NEVER}
+            | outcomes.columns(OUTCOMES_KEPT),
             tuple([f"distinct:{name}" for name in entities]),
         )
-        # keyed by (entity value, 0); only those that have had a yes. `told` is when the latest came
+        # keyed by (entity value, 0); only those that have had a yes
         self.yeses = Table(
             rows,
             1,
-            {"last": NEVER, "standing": 0.0, "yeses_4d": 0.0, "yeses_30d": 0.0, "told": NEVER}
+            {"last": NEVER, "standing": 0.0, "yeses_4d": 0.0, "yeses_30d": 0.0}
             | {f"yes_time_{rank}": NEVER for rank in range(YES_TIMES_KEPT)},
         )
         # keyed by (entity value, a number's field)
         self.usuals = Table(rows, 2, {"last": NEVER, "weight": 0.0, "total": 0.0, "squares": 0.0})
         # keyed by two values that came together, the lower hash first
         self.links = Table(rows, 3, {"last": NEVER, "first": -NEVER})
-        self.tables = self.entities, self.yeses, self.usuals, self.links
+        # keyed likewise by two entity values
+        self.pairs = Table(rows, 4, {"last": NEVER} | outcomes.columns(PAIR_OUTCOMES_KEPT))
+        self.details = self.usuals, self.links, self.pairs
+        self.tables = self.entities, self.yeses, *self.details
 
     def apply(self, update: Update, known_at: float) -> None:
         time = update.time
@@ -76,11 +82,7 @@ class Counts:
         if update.label is None:
             self._count_event(update, met)
         else:
-            for _, key, row in met:
-                if update.label:
-                    self._count_yes(key, time, update.taken_back, known_at)
-                else:
-                    self._count_no(row, time, update.taken_back)
+            self._count_outcome(met, time, update.label, update.taken_back, known_at)
         self.settle()
 
     def keys_of(self, update: Update) -> Iterator[bytes]:
@@ -94,6 +96,9 @@ class Counts:
             for other in (*update.categories, *update.keys.values()) if update.label is None else ():
                 if other != key:
                     yield KEY.pack(min(key, other), self.links.number, max(key, other))
+            for other in update.keys.values():
+                if key < other:
+                    yield KEY.pack(key, self.pairs.number, other)
 
     def settle(self) -> None:
         """Between events: keep the arrays and their changes within bounds."""
@@ -155,9 +160,12 @@ class Counts:
 
     def _count_event(self, update: Update, met: list[tuple[str, int, int]]) -> None:
         table, time, counted = self.entities, update.time, update.counted
+        if not counted:
+            self.all_events += 1.0
         for position in range(len(met)):
             name, key, row = met[position]
             if name not in counted:
+                table.cells[row + OUTCOMES + outcomes.EVENTS] += 1.0
                 for span in range(SPAN_COUNT):
                     table.cells[row + EVENTS + span] += fade(table.cells[row + LAST] - time, SCALES[span])
             for number, value in update.numbers.items():
@@ -169,6 +177,9 @@ class Counts:
                 before = self._link(key, other_key, time)
                 self._move_partner(row, other_name, before, max(before, time))
                 self._move_partner(other_row, name, before, max(before, time))
+                if name not in counted or other_name not in counted:
+                    at = self._pair(key, other_key, time)
+                    self.pairs.cells[at + outcomes.EVENTS] += 1.0
 
     def _count_number(self, key: int, number: int, value: float, time: float) -> None:
         table = self.usuals
@@ -189,6 +200,13 @@ class Counts:
         table.cells[row + FIRST] = min(table.cells[row + FIRST], time)
         return before
 
+    def _pair(self, key: int, other: int, time: float) -> int:
+        """Where the outcomes of two entities are."""
+        table = self.pairs
+        row = table.find_or_add(min(key, other), max(key, other))
+        table.cells[row + LAST] = max(table.cells[row + LAST], time)
+        return row + PAIR_OUTCOMES
+
     def _move_partner(self, row: int, field: str, before: float, after: float) -> None:
         """A count of distinct partners has each once, faded from the last time that it was met."""
         table = self.entities
@@ -197,22 +215,36 @@ class Counts:
         change = fade(last - after, RECENT) - fade(last - before, RECENT)
         table.cells[row + column] = max(0.0, table.cells[row + column] + change)
 
-    def _count_no(self, row: int, time: float, taken_back: bool) -> None:
-        table = self.entities
-        _count_label(table, row, RECENT_NOES, time, taken_back)
-        _rank_time(table, row + NO_TIMES, NO_TIMES_KEPT, time, taken_back)
+    def _count_outcome(
+        self, met: list[tuple[str, int, int]], time: float, label: bool, taken_back: bool, known_at: float
+    ) -> None:
+        entities, step = self.entities, -1.0 if taken_back else 1.0
+        if label:
+            self.all_yeses = max(0.0, self.all_yeses + step)
+        else:
+            self.all_noes = max(0.0, self.all_noes + step)
+        for position in range(len(met)):
+            _, key, row = met[position]
+            entities.cells[row + TOLD] = max(entities.cells[row + TOLD], known_at)
+            outcomes.count(entities, row + OUTCOMES, OUTCOMES_KEPT, time, label, taken_back)
+            if label:
+                self._count_yes(key, time, taken_back)
+            else:
+                _count_label(entities, row, RECENT_NOES, time, taken_back)
+            for _, other, _ in met[:position]:
+                at = self._pair(key, other, time)
+                outcomes.count(self.pairs, at, PAIR_OUTCOMES_KEPT, time, label, taken_back)
 
-    def _count_yes(self, key: int, time: float, taken_back: bool, known_at: float) -> None:
+    def _count_yes(self, key: int, time: float, taken_back: bool) -> None:
         table = self.yeses
         row = table.find_or_add(key, 0)
-        table.cells[row + TOLD] = max(table.cells[row + TOLD], known_at)
         age = time - table.cells[row + LAST]
         table.cells[row + LAST] = max(table.cells[row + LAST], time)
         table.cells[row + RECENT_YESES] *= fade(age, RECENT)
         table.cells[row + LONG_YESES] *= fade(age, LONG)
         table.cells[row + STANDING] = max(0.0, table.cells[row + STANDING] + (-1.0 if taken_back else 1.0))
         _count_label(table, row, RECENT_YESES, time, taken_back)
-        _rank_time(table, row + YES_TIMES, YES_TIMES_KEPT, time, taken_back)
+        outcomes.rank(table, row + YES_TIMES, YES_TIMES_KEPT, time, taken_back)
 
 
 def fade(age: float, scale: float) -> float:
@@ -230,19 +262,3 @@ def _count_label(table: Table, row: int, column: int, time: float, taken_back: b
     age, sign = table.cells[row + LAST] - time, -1.0 if taken_back else 1.0
     table.cells[row + column] = max(0.0, table.cells[row + column] + sign * fade(age, RECENT))
     table.cells[row + column + 1] = max(0.0, table.cells[row + column + 1] + sign * fade(age, LONG))
-
-
-def _rank_time(table: Table, start: int, length: int, time: float, taken_back: bool) -> None:
-    """Put a time into a list that has the latest first, or take it out."""
-    end = start + length
-    if not taken_back:
-        for cell in range(start, end):
-            if time > table.cells[cell]:
-                table.cells[cell], time = time, table.cells[cell]
-        return
-    for cell in range(start, end):
-        if table.cells[cell] == time:
-            for later in range(cell + 1, end):
-                table.cells[later - 1] = table.cells[later]
-            table.cells[end - 1] = NEVER
-            return

@@ -2,7 +2,9 @@ cimport cython
 from libc cimport math
 
 from deciban.histories cimport counts as c
+from deciban.histories cimport outcomes
 from deciban.histories.counts cimport Counts
+from deciban.histories.table cimport Table
 
 cdef long[9] AGES
 cdef Py_ssize_t AGE_COUNT
@@ -14,13 +16,13 @@ cdef class Entity:
     cdef readonly bint has_history_only
     cdef Counts _counts
     cdef long long _field_key
-    cdef list _count_names
+    cdef list _count_names, _partners
     cdef str _count_all, _since_last, _since_first, _yes_run, _days_from_yes, _recent_share, _long_share
+    cdef str _lift, _latest_lift
 
     cdef Py_ssize_t find(self, long long key) except -2
     cdef bint has_later_events(self, Py_ssize_t row, double time)
-    @cython.locals(row=Py_ssize_t)
-    cdef bint has_later_yeses(self, long long key, double time)
+    cdef bint has_later_labels(self, Py_ssize_t row, double time)
     cdef void drop_labels(self, dict into)
     @cython.locals(span=Py_ssize_t)
     cdef void add_activity(self, Py_ssize_t row, double time, bint timed, dict into)
@@ -29,9 +31,13 @@ cdef class Entity:
     cdef void add_link(self, long long key, str other, long long other_key, double time, bint timed, dict into)
     @cython.locals(column=Py_ssize_t)
     cdef void add_distinct(self, Py_ssize_t row, str other, double time, dict into)
-    @cython.locals(cell=Py_ssize_t, run=Py_ssize_t, gap=double)
-    cdef void renew_labels(self, long long key, Py_ssize_t row, double time, bint timed, dict into)
+    @cython.locals(key=cython.longlong, other=cython.longlong, at=Py_ssize_t, is_counted=bint, table=Table)
+    cdef void renew_labels(self, dict keys, counted, Py_ssize_t row, double time, bint timed, dict into)
+    @cython.locals(cell=Py_ssize_t, gap=double)
+    cdef void _add_yeses(self, long long key, Py_ssize_t row, double time, bint timed, dict into)
 
+cdef double _rate(double yeses, double total) noexcept
+cdef void _add_lift(dict into, str name, long decibans)
 cdef double _share(double yeses, double noes) noexcept
 cdef double _two_digits(double value) noexcept
 @cython.locals(unit=cython.longlong, digit=cython.longlong)

@@ -2,11 +2,12 @@
 """The features that one entity's history gives an event. docs/histories.md lists them."""
 
 import math
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
 from deciban.histories import counts as c
-from deciban.histories import scales
+from deciban.histories import outcomes, scales
 from deciban.histories.counts import Counts
 from deciban.histories.updates import field_key
 
@@ -33,6 +34,12 @@ class Entity:
         self._since_last, self._since_first = f"{name}:since_last", f"{name}:since_first"
         self._yes_run, self._days_from_yes = f"{name}:yes_run", f"{name}:days_from_yes"
         self._recent_share, self._long_share = f"{name}:yes_share_4d", f"{name}:yes_share_30d"
+        self._lift, self._latest_lift = f"{name}:yes_lift", f"{name}:yes_lift_latest"
+        # A pair's features are those of its first entity.
+        self._partners = [
+            (other, f"{self._lift}:{other}", f"{self._latest_lift}:{other}")
+            for other in list(counts.places)[counts.places[name] + 1 :]
+        ]
 
     def find(self, key: int) -> int:
         return self._counts.entities.find(key, self._field_key)
@@ -40,10 +47,9 @@ class Entity:
     def has_later_events(self, row: int, time: float) -> bool:
         return row >= 0 and self._counts.entities.cells[row + c.LAST] > time
 
-    def has_later_yeses(self, key: int, time: float) -> bool:
+    def has_later_labels(self, row: int, time: float) -> bool:
         """By when they were told."""
-        row = self._counts.yeses.find(key, 0)
-        return row >= 0 and self._counts.yeses.cells[row + c.TOLD] > time
+        return row >= 0 and self._counts.entities.cells[row + c.TOLD] > time
 
     def add_activity(self, row: int, time: float, timed: bool, into: dict[str, Any]) -> None:
         table = self._counts.entities
@@ -101,19 +107,56 @@ class Entity:
         into.pop(self._days_from_yes, None)
         into.pop(self._recent_share, None)
         into.pop(self._long_share, None)
+        into.pop(self._lift, None)
+        into.pop(self._latest_lift, None)
+        for _, lift, latest_lift in self._partners:
+            into.pop(lift, None)
+            into.pop(latest_lift, None)
 
-    def renew_labels(self, key: int, row: int, time: float, timed: bool, into: dict[str, Any]) -> None:
+    def renew_labels(
+        self,
+        keys: dict[str, int],
+        counted: Collection[str],
+        row: int,
+        time: float,
+        timed: bool,
+        into: dict[str, Any],
+    ) -> None:
+        """`keys` are of all the event's entities, and `counted` names those that have counted it already."""
+        counts = self._counts
+        self.drop_labels(into)
+        if row < 0:
+            return
+        key, is_counted = keys[self.name], self.name in counted
+        self._add_yeses(key, row, time, timed, into)
+        if not counts.all_yeses:  # so there is no base rate yet
+            return
+        of_events = _rate(counts.all_yeses, counts.all_events - bool(counted))
+        of_outcomes = _rate(counts.all_yeses, counts.all_yeses + counts.all_noes)
+        table, at = counts.entities, row + c.OUTCOMES
+        _add_lift(into, self._lift, outcomes.lift(table, at, is_counted, of_events))
+        _add_lift(into, self._latest_lift, outcomes.latest_lift(table, at, c.OUTCOMES_KEPT, of_outcomes))
+        table = counts.pairs
+        for name, lift, latest_lift in self._partners:
+            other = keys.get(name, key)
+            row = -1 if other == key else table.find(min(key, other), max(key, other))
+            if row >= 0:
+                at = row + c.PAIR_OUTCOMES
+                _add_lift(into, lift, outcomes.lift(table, at, is_counted and name in counted, of_events))
+                _add_lift(
+                    into, latest_lift, outcomes.latest_lift(table, at, c.PAIR_OUTCOMES_KEPT, of_outcomes)
+                )
+
+    def _add_yeses(self, key: int, row: int, time: float, timed: bool, into: dict[str, Any]) -> None:
         """An entity that has no yes gets none of these."""
         entities, yeses = self._counts.entities, self._counts.yeses
-        self.drop_labels(into)
         own = yeses.find(key, 0)
-        if row < 0 or own < 0 or not yeses.cells[own + c.STANDING]:
+        if own < 0 or not yeses.cells[own + c.STANDING]:
             return
-        run, gap = 0, c.LONG
+        gap = c.LONG
         for cell in range(own + c.YES_TIMES, own + yeses.width):
-            run += yeses.cells[cell] > entities.cells[row + c.NO_TIMES]
             gap = min(gap, abs(time - yeses.cells[cell]))  # a rescored event may be before the yes
-        into[self._yes_run] = run
+        into[self._yes_run] = outcomes.yes_run(entities, row + c.OUTCOMES, c.OUTCOMES_KEPT)
         if timed:
             into[self._days_from_yes] = _two_digits(gap / scales.DAY)
         behind = entities.cells[row + c.LAST] - yeses.cells[own + c.LAST]
@@ -126,6 +169,16 @@ class Entity:
 @lru_cache(maxsize=4096)  # the same object each time, which is hashed once and shared by all events
 def _name(entity: str, what: str, other: str) -> str:
     return f"{entity}:{what}:{other}"
+
+
+def _rate(yeses: float, total: float) -> float:
+    return (yeses + 0.5) / (max(yeses, total) + 1.0)
+
+
+def _add_lift(into: dict[str, Any], name: str, decibans: int) -> None:
+    """Where yeses are rare most lifts are 0, and would only cost time and bytes."""
+    if decibans:
+        into[name] = decibans
 
 
 def _share(yeses: float, noes: float) -> float:

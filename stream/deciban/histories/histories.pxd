@@ -14,7 +14,7 @@ cdef class Histories:
 
     @cython.locals(entity=Entity, inputs=dict, keys=dict, numbers=dict, categories=dict)
     cpdef read(self, dict features, time, dict earlier=*, visit=*)
-    @cython.locals(entity=Entity, known=dict, latest=double)
+    @cython.locals(entity=Entity, known=dict, latest=double, row=Py_ssize_t)
     cdef dict _known(self, dict inputs, visit)
     cdef void _confine(self, bint is_starting)
     cdef tuple _followed(self, dict inputs)

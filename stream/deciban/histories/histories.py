@@ -61,7 +61,7 @@ class Histories:
         return self._counts.entities.size
 
     def take_evictions(self) -> tuple[int, int]:
-        """Of entities, and of usuals and links, since the last call."""
+        """Of entities, and of usuals, links and pairs, since the last call."""
         counts = self._counts
         evicted, counts.evictions, counts.evicted_details = (counts.evictions, counts.evicted_details), 0, 0
         return evicted
@@ -118,13 +118,14 @@ class Histories:
         known, latest = None, visit.time + scales.LEEWAY
         for entity in self._entities if visit.timed else self._entities[:0]:
             key = visit.keys.get(entity.name)
-            if key is not None and entity.has_later_events(entity.find(key), latest):
+            row = -1 if key is None else entity.find(key)
+            if entity.has_later_events(row, latest):
                 prefix, is_derived = f"{entity.name}:", self._derivations.is_of_history
                 known = (inputs if known is None else known).copy()
                 for name in inputs:
                     if name.startswith(prefix) and is_derived(name):
                         known.pop(name, None)
-            elif key is not None and entity.has_later_yeses(key, latest):
+            elif entity.has_later_labels(row, latest):
                 known = (inputs if known is None else known).copy()
                 entity.drop_labels(known)
         return known
@@ -184,7 +185,7 @@ class Histories:
             row, fresh = entity.find(key), entity.name not in unchanged
             if fresh:
                 entity.add_activity(row, time, timed, into)
-            entity.renew_labels(key, row, time, timed, into)
+            entity.renew_labels(keys, unchanged, row, time, timed, into)
             if row < 0:
                 continue
             for name, value in numbers.items():
@@ -213,8 +214,8 @@ class Histories:
         inputs = inputs.copy()
         for entity in self._entities:
             if entity.name in visit.keys:
-                key = visit.keys[entity.name]
-                entity.renew_labels(key, entity.find(key), visit.time, visit.timed, inputs)
+                row = entity.find(visit.keys[entity.name])
+                entity.renew_labels(visit.keys, visit.keys, row, visit.time, visit.timed, inputs)
         return inputs
 
     def apply(self, update: Update, known_at: float = -math.inf) -> None:

@@ -13,7 +13,12 @@ AGES = (1.0, 10.0, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 4 * DAY, 30 * DAY)
 KNOWN_AFTER = 4 * DAY
 
 MOST_FOLLOWED = 4  # numbers, and as many categories, of one event
-YES_TIMES_KEPT = 10  # so a run of yeses is counted up to this
+OUTCOMES_KEPT = 10  # an entity's latest, so a run of yeses is counted up to this
+PAIR_OUTCOMES_KEPT = 5  # pairs are many, and most have few
+YES_TIMES_KEPT = 10
+KEPT_BY_RANK = 0.75  # the weight of one of the latest outcomes, over that of the one after it
+PRIOR_OUTCOMES = 0.5  # of the rarer class, that a lift starts from, as in Jeffreys' prior
+MOST_DECIBANS = 20.0  # of a lift. More would only tell how long an entity has gone without a yes
 LARGEST_RATIO = 1000.0  # to the usual
 MOST_DEVIATIONS = 20.0  # from the usual
 LEEWAY = HOUR  # of ordinary disorder. What a history knows from further past an event is that event's future

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from deciban.events.derived import Derived, Parse, by_spelling
-from deciban.histories.scales import AGES, DAY, HOUR, KNOWN_AFTER, LONG, MINUTE, YES_TIMES_KEPT
+from deciban.histories.scales import AGES, DAY, HOUR, KNOWN_AFTER, LONG, MINUTE, MOST_DECIBANS, OUTCOMES_KEPT
 
 _SPANS = {"10m": "10 minutes", "6h": "6 hours", "4d": "4 days", "30d": "30 days"}
 _WEEKDAYS = {
@@ -69,12 +69,14 @@ def _say(derived: Derived, value: Any) -> str | None:
         case "distinct":
             return f"this {field} has met {_about(value, 'value', 'different values')} of {other} lately"
         case "yes_run" if value:
-            more = " or more" if value >= YES_TIMES_KEPT else ""
+            more = " or more" if value >= OUTCOMES_KEPT else ""
             if value == 1:
                 return f"the latest known outcome on this {field} is a yes"
             return f"{number}{more} confirmed yeses on this {field} in a row"
         case "yes_run":
             return f"no confirmed yes on this {field} since its last no"
+        case "yes_lift" | "yes_lift_latest":
+            return _lift(field, what, other, value)
         case "days_from_yes":
             gap = "30 days or more" if value * DAY >= LONG else _span(value * DAY)
             return f"a confirmed yes on this {field}, {gap} from this event"
@@ -85,11 +87,22 @@ def _say(derived: Derived, value: Any) -> str | None:
 
 
 def _absent(field: str, what: str, other: str) -> str:
+    if what.startswith("yes_lift"):
+        return _lift(field, what, other, 0)
     if other:
         return f"no history of {other} on this {field}"
     if "yes" in what:
         return f"no confirmed yes on this {field}"
     return f"no history of this {field}" if what.startswith(("count_", "since_")) else f"{field} is missing"
+
+
+def _lift(field: str, what: str, other: str, decibans: float) -> str:
+    ratio = float(f"{10 ** (max(-MOST_DECIBANS, min(decibans, MOST_DECIBANS)) / 10):.2g}")
+    whose = f"this {field} with this {other}" if other else f"this {field}"
+    record = f"the {'whole record' if what == 'yes_lift' else 'latest outcomes'} of {whose}"
+    if ratio == 1:
+        return f"nothing unusual in {record}"
+    return f"{_shown(ratio)} times the usual odds of a yes in {record}"
 
 
 def _shown(value: Any) -> str:

@@ -4,11 +4,11 @@ import math
 import struct
 from collections.abc import Iterable, Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
-from deciban.histories import sweeps
+from deciban.histories import sweeps, upgrade
 from deciban.histories.counts import TABLES, Counts
 from deciban.histories.table import KEY, Table
 
@@ -23,6 +23,7 @@ class Heading(Struct, tag="heading"):
     swept_to: bytes = b""
     entities: tuple[str, ...] | None = None
     stands_alone: bool = False  # the rows are in the store already
+    totals: tuple[float, float, float] = (0.0, 0.0, 0.0)  # of events, yeses and noes, for the base rates
 
 
 class Rows(Struct, tag="rows"):
@@ -32,11 +33,17 @@ class Rows(Struct, tag="rows"):
     cells: bytes
 
 
+def _from_format_1(part: Heading | Rows) -> Heading | Rows:
+    if isinstance(part, Heading):
+        return structs.replace(part, rows=part.rows | {"pairs": 0})
+    return structs.replace(part, columns=tuple(upgrade.RENAMED.get(name, name) for name in part.columns))
+
+
 FORMAT: Format[Heading | Rows] = Format(
     "snapshot of histories",
     b"hist",
     Heading | Rows,  # type: ignore[arg-type]
-    Migration(Heading | Rows, lambda old: old),
+    Migration(Heading | Rows, _from_format_1),
 )
 
 
@@ -44,7 +51,8 @@ def heading(counts: Counts, stands_alone: bool) -> bytes:
     """The store has every change after it."""
     counts.store_changes()
     sizes = {name: table.size for name, table in zip(TABLES, counts.tables, strict=True)}
-    return FORMAT.seal(Heading(counts.latest, sizes, counts.swept_to, tuple(counts.places), stands_alone))
+    entities, totals = tuple(counts.places), (counts.all_events, counts.all_yeses, counts.all_noes)
+    return FORMAT.seal(Heading(counts.latest, sizes, counts.swept_to, entities, stands_alone, totals))
 
 
 def dump(counts: Counts) -> Iterator[bytes]:
@@ -65,7 +73,10 @@ def load(parts: Iterable[bytes], counts: Counts) -> None:
     head = next(unsealed, Heading(-math.inf, dict.fromkeys(TABLES, 0), entities=()))
     if not isinstance(head, Heading) or head.rows.keys() != set(TABLES) or min(head.rows.values()) < 0:
         raise damaged(FORMAT.name, "a part is missing or doubled")
+    if not all(0.0 <= total < math.inf for total in head.totals):
+        raise damaged(FORMAT.name, "a count is impossible")
     counts.latest, counts.swept_to = head.latest, head.swept_to
+    counts.all_events, counts.all_yeses, counts.all_noes = head.totals
     if not head.stands_alone:
         for key, _ in counts.rows.scan():  # of a start that was cut short
             counts.rows.put(key, None)
@@ -80,6 +91,8 @@ def load(parts: Iterable[bytes], counts: Counts) -> None:
     counts.clear()
     if head.entities is None or not counts.places.keys() >= set(head.entities):
         sweeps.drop_unlisted(counts)
+    if head.entities is None:
+        upgrade.start_outcomes(counts)
 
 
 def _sealed(table: Table, keys: bytearray, cells: bytearray) -> bytes:

@@ -9,7 +9,7 @@ from deciban.histories.table import KEY
 SWEPT_ROWS = 20_000  # at a time. Keys are hashes, so any stretch of them is a fair sample
 KEPT_BY_A_SWEEP = 0.9
 DROPPED_AT_ONCE = 2_000_000  # entities, whose keys are held in memory
-BYTES_PER_ENTITY = 340  # that a cap allows for, with its usuals and links
+BYTES_PER_ENTITY = 500  # that a cap allows for, with its usuals, links and pairs
 MIN_BYTES = 10_000_000  # so that a small cap does not starve wide events
 
 Row = tuple[float, int, int, int]  # its last use, one hash, its table, and the other hash
@@ -17,7 +17,8 @@ Decodes = Callable[[int, int, float, float], bool]  # of a usual's entity, field
 
 
 def is_over(counts: Counts, most: int) -> bool:
-    return counts.entities.size > most or counts.usuals.nbytes() + counts.links.nbytes() > _room(counts, most)
+    details = counts.usuals.nbytes() + counts.links.nbytes() + counts.pairs.nbytes()
+    return counts.entities.size > most or details > _room(counts, most)
 
 
 def confine(counts: Counts, most: int, is_starting: bool) -> None:
@@ -39,7 +40,7 @@ def confine(counts: Counts, most: int, is_starting: bool) -> None:
             counts.evictions += len(gone)
             _remove(counts, [row for row in rows if row[1] in gone or row[3] in gone])
         else:
-            for table in counts.usuals, counts.links:
+            for table in counts.details:
                 details = sorted([row for row in rows if row[2] == table.number], key=_idleness)
                 if is_whole:
                     table.size = len(details)
@@ -72,10 +73,10 @@ def forget(counts: Counts, keys: Mapping[int, str], decodes: Decodes) -> int:
 
 
 def keep_only(counts: Counts, known: Container[int]) -> None:
-    """Of the usuals and links, those whose hashes are all entities' or `known`."""
+    """Of the usuals, links and pairs, those whose hashes are all entities' or `known`."""
     counts.clear()
     for row in _rows(counts):
-        is_detail = row[2] in (counts.usuals.number, counts.links.number)
+        is_detail = counts.tables[row[2]] in counts.details
         if is_detail and not all(key in known or counts.is_entity(key) for key in (row[1], row[3])):
             _remove(counts, [row])
             counts.rows.relieve()
@@ -99,7 +100,7 @@ def drop_unlisted(counts: Counts, also: Container[str] = ()) -> None:
 
 
 def _room(counts: Counts, most: int) -> int:
-    """For usuals and links."""
+    """For usuals, links and pairs."""
     allowed = max(MIN_BYTES, BYTES_PER_ENTITY * most)
     return max(allowed - counts.entities.nbytes() - counts.yeses.nbytes(), allowed // 8)
 

@@ -90,7 +90,8 @@ class SharedHistories:
         same = {name for name, key in seen.visit.keys.items() if keys.get(name) == key}
 
         def has_own_label(name: str) -> bool:
-            return (derived := parse(name)) is not None and "yes" in derived.what and derived.field in same
+            derived = parse(name)
+            return derived is not None and "yes" in derived.what and same.issuperset(sources(name, parse))
 
         inputs = {name: value for name, value in seen.inputs.items() if not has_own_label(name)}
         return inputs | {name: value for name, value in earlier.items() if has_own_label(name)}

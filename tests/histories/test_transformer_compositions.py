@@ -269,8 +269,12 @@ def test_a_pickle_of_the_first_layout_opens_whole():
             model[0].label_one(x, True)
     stored = (Path(__file__).parents[1] / "fixtures/transformer-v1/steps.pickle.gz").read_bytes()
     opened = compose.Pipeline(*pickle.loads(gzip.decompress(stored)))
-    assert [row[:4] for row in opened[1].weights()] == [row[:4] for row in model[1].weights()] != []
+    older = [row[:4] for row in model[1].weights() if "yes_lift" not in row[0]]  # it was made without lifts
+    assert [row[:4] for row in opened[1].weights()] == older != []
     for x in events[3:]:
         for each in opened, model:
             each[0].learn_one(x, True)
-        assert opened[0].transform_one(x) == model[0].transform_one(x)
+        features = model[0].transform_one(x)
+        if x in events[:6]:  # one that was waiting keeps the features that it had
+            features = {name: value for name, value in features.items() if "yes_lift" not in name}
+        assert opened[0].transform_one(x) == features

@@ -19,14 +19,14 @@ import yaml
 from sklearn.metrics import average_precision_score, log_loss
 
 DECIBAN = [sys.executable, "-m", "deciban"]
-# The most log loss that each may have on its second half.
+# The most log loss that each may have on its second half: what it has had, and under 1.03 times the trees'.
 LIMITS = {
     "installs": 0.00743,
     "ci_builds": 0.463,
     "retail_returns": 0.0881,
     "pull_requests": 0.37,
-    "noshows": 0.375,
-    "bookings": 0.485,
+    "noshows": 0.3727,
+    "bookings": 0.473,
     "traffic_fines": 0.64,
 }
 FILES = {name: f"{name}.parquet" for name in (*LIMITS, "payments")} | {"flights": "flights.jsonl.gz"}
@@ -106,7 +106,7 @@ def payments(table, config):
         f"a mean of {sum(earlier) / len(earlier):.3f} on five earlier weeks",
         high_scores(table[len(table) // 2 :]),
     ]
-    return "; ".join(parts), precision(test) >= 0.68
+    return "; ".join(parts), precision(test) >= 0.7
 
 
 def second_half(limit, table, config):

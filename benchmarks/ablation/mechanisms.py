@@ -21,12 +21,12 @@ class Edit(NamedTuple):
 
 
 CELLS, KNOTS = "counts/cells", "counts/knots"
-FEATURE, PAIRS = "features/feature", "features/pairs"
+FEATURE, FOREST, GROWER = "features/feature", "leaves/forest", "leaves/grower"
 BIAS, KALMAN, RELEVANCE = "regression/bias", "regression/kalman", "regression/relevance"
 
 MECHANISMS = {
     # This one turns nothing off: it shows how far a figure moves by chance.
-    "another-seed": Edit(PAIRS, "self.random = 1 ", "self.random = 12345 "),
+    "another-seed": Edit("leaves/sample", "self.random = 1 ", "self.random = 12345 "),
     # Numbers
     "interpolation": Edit(KNOTS, "place.fraction = max(", "place.fraction = 0.0 * max("),
     "moving-knots": Edit(KNOTS, " or gap.demand + demand > self.crowded", ""),
@@ -34,7 +34,6 @@ MECHANISMS = {
     "telling-knots": Edit(KNOTS, "in_use = min(1.0, knot.traffic)", "in_use = 0.0"),
     "slopes": Edit(FEATURE, "Term(0, 0.0, SLOPE_VARIANCE)", "Term(0, 0.0, 0.0)"),
     "outlier-recovery": Edit(FEATURE, "self.spread.confine(self.knots)"),
-    "pockets": Edit("update", "if had_numbers and model.decorrelate:", "if False:"),
     # The filter
     "shares": Edit(FEATURE, "share, SHARE_VARIANCE)", "share, 0.0)"),
     "core": Edit(KALMAN, "for j in range(span):", "for j in range(i, i + 1):"),
@@ -48,7 +47,7 @@ MECHANISMS = {
     "drift": Edit(BIAS, "DRIFT_VARIANCE = ", "DRIFT_VARIANCE = 0.0 * "),
     "corrections": Edit(BIAS, "CORRECTIONS_KEY, 1.0, CORRECTIONS_VARIANCE", "CORRECTIONS_KEY, 0.0, 0.0"),
     "curve": Edit(
-        "update", "model.calibration.learn(level, scored, size * target, size * exposure, forgotten)"
+        "update", "model.calibration.learn(level, scored, leaves, size * target, size * exposure, forgotten)"
     ),
     "hedge": Edit("regression/calibration", "if self.lead > SETTLED:", "if True:"),
     # Wide events
@@ -62,21 +61,21 @@ MECHANISMS = {
     # Rare yeses
     "rare-doubt": Edit("update", "base.heed_rarity()"),
     "rare-pace": Edit(CELLS, "min(1.0, 1.0 / (self.per_yes * self.per_no * FULL_PACE))", "1.0"),
-    "rare-proof": Edit(PAIRS, "max(PROOF, min(RARE_PROOF, RARE_PACE * RARE_PROOF / base.pace))", "PROOF"),
-    # Pairs
-    "pair-search": Edit("update", "model.pairs.search(readings, model.base)"),
-    "strong-draws": Edit(PAIRS, "range(len(readings) // FEATURES_PER_DRAW)", "range(0)"),
-    "pair-turnover": Edit(PAIRS, "if weakest.benefit >= benefit:", "if True:"),
-    "close-numbers": Edit(PAIRS, "pair.gap = _first_gap(first, second)"),
-    "surfaces": Edit(PAIRS, "pair.surface = Surface()"),
+    # Leaves
+    "leaves": Edit("update", "model.forest.tend(readings, model.base)"),
+    "deep-leaves": Edit(GROWER, "DEEPEST = 8", "DEEPEST = 2"),
+    "half-given": Edit(FOREST, "GIVEN = 0.5", "GIVEN = 1.0"),
+    "moving-leaves": Edit(FOREST, "RATE = ", "RATE = 0.0 * "),
+    "pruning": Edit(FOREST, "PROOF = 4.0", "PROOF = 0.0"),
+    "priorities": Edit(FOREST, "max(abs(error), abs(missed)) + 1e-3", "1.0"),
+    "close-numbers": Edit("leaves/boosting", "bag.add_differences(columns)"),
     # Late labels
     "recalled-inputs": Edit("update", "then = inputs.of(term.key)", "then = term.input"),
     "outgrown-inputs": Edit("update", "OUTGROWN * float(then.labels) < base.labels", "False"),
     "closed-corrections": Edit("update", "unshared = (1.0 - base.step)", "unshared = 0.0"),
     "slow-corrections": Edit(CELLS, "self.lag * self.pace / STEADY_LAG", "0.0"),
-    "growing-corrections": Edit(CELLS, "MOMENTUM = 4.0", "MOMENTUM = 0.0"),
+    "growing-corrections": Edit(CELLS, "MOMENTUM = 5.0", "MOMENTUM = 0.0"),
     "late-noise": Edit("update", "base.lag * base.lag / (SLOW * SLOW)", "0.0"),
-    "late-pairs": Edit(PAIRS, "(1.0 + lag / COHORT)", "1.0"),
     "imbalance": Edit("update", "bias.absorb(error, weight, base)"),
     "maturity": Edit("update", "size *= _maturity(base)"),
 }

@@ -1,4 +1,4 @@
-"""Pairs whose edges fall between the levels of a grid. Regret is the loss over the true probabilities'."""
+"""Two numbers with a sharp edge between them. Regret is the loss over the true probabilities'."""
 
 import pytest
 
@@ -55,12 +55,12 @@ def test_such_a_pair_adds_up_and_is_saved(event, tmp_path):
     assert play(AgreementClassifier.load(tmp_path / "model"), stream[4000:]) == play(model, stream[4000:])
 
 
-def test_the_rows_of_a_difference_show_its_two_sides():
+def test_a_difference_is_said_as_one():
     model = AgreementClassifier()
     play(model, draw(6000, compared))
-    rows = [row for row in model.weights() if row.feature == ("asked", "paid")]
-    assert len(rows) == 8 * 8
-    assert all((row.log_odds > 0) == (row.value[1] < row.value[0]) for row in rows)
+    reason = model.explain_one({"asked": 500.0, "paid": 497.0, "noise": 0.5}).reasons[0]
+    assert (reason.feature, reason.log_odds > 1) == (["asked", "paid"], True)
+    assert float(reason.text.removeprefix("asked minus paid over ")) == pytest.approx(0, abs=0.1)
 
 
 def test_an_edge_that_moves_is_followed():

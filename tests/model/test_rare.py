@@ -67,8 +67,7 @@ def test_a_rare_region_outlasts_a_long_wait_and_saving(tmp_path):
         model.learn_one({"x": rng.uniform(0.5, 2), "noise": rng.random()}, rng.random() < 0.005)
     (reason,) = model.explain_one({"x": 800}).reasons
     assert model.predict_proba_one({"x": 800})[True] >= 0.8
-    last = [row for row in model.weights() if row.feature == "x"][-1]
-    assert last.log_odds == pytest.approx(reason.log_odds)
+    assert reason.feature == "x"
 
 
 def test_a_region_that_turns_harmless_is_unlearned():

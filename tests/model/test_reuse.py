@@ -34,7 +34,7 @@ def test_the_inputs_of_an_open_case_keep_their_layout(width):
         learner.learn(x, y)
     packed = learner.score(stream[0][0]).inputs()
     count = len(packed) // 8 - 1
-    assert 0.9 * width < count - 7 <= width  # 7 belong to no feature, and zeros are left out
+    assert 0.9 * width < count - 8 <= width  # 8 belong to no feature, and zeros are left out
     labels, *fields = struct.unpack(f"<Q{count}I{count}f", packed)
     assert (labels, fields[:2], len(set(fields[:count]))) == (100, [5, 6], count)
     assert fields[count + fields.index(1)] == pytest.approx(learner.model.bias.run_mean)

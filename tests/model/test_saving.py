@@ -10,7 +10,7 @@ import pytest
 
 from deciban import AgreementClassifier
 from deciban.model.snapshot import FORMAT
-from tests.model.streams import draw, log_loss, mixed, of_all_shapes, play
+from tests.model.streams import draw, log_loss, mixed, of_all_shapes, play, sigmoid
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model-v1" / "mixed.model.gz"
 STREAM = [(x | {"twin": x.get("country")}, y, p) for x, y, p in draw(2500, mixed)]
@@ -104,10 +104,8 @@ def test_format_1_opens_whole(tmp_path):
         row.value: row.positives + row.negatives for row in model.weights() if row.feature == "user"
     } == users
     assert {"amount", "tags", ("amount", "new")} <= {row.feature for row in model.weights()}
-    unbroken = play(AgreementClassifier(), STREAM)[2000:]
-    assert log_loss(play(model, STREAM[2000:]), STREAM[2000:]) == pytest.approx(
-        log_loss(unbroken, STREAM[2000:]), rel=0.02
-    )
+    as_stored = log_loss([model.predict_proba_one(x)[True] for x, _, _ in STREAM[2000:]], STREAM[2000:])
+    assert log_loss(play(model, STREAM[2000:]), STREAM[2000:]) < 1.02 * as_stored
 
 
 def test_format_1_scores_as_its_release_did(tmp_path):
@@ -135,8 +133,21 @@ def test_format_2_scores_as_its_release_did_and_goes_on(tmp_path):
     model, later = AgreementClassifier.load(tmp_path / "model"), stream[10_000:]
     released = json.loads((folder / "log-odds.json").read_text())
     assert [model.explain_one(x).log_odds for x, _, _ in later] == pytest.approx(released, abs=1e-6)
-    unbroken = play(AgreementClassifier(), stream)[10_000:]
-    assert log_loss(play(model, later), later) == pytest.approx(log_loss(unbroken, later), rel=0.02)
+    again = reloaded(model, tmp_path / "model")
+    assert [again.explain_one(x).log_odds for x, _, _ in later] == pytest.approx(released, abs=1e-6)
+    assert log_loss(play(model, later), later) < 1.02 * log_loss(list(map(sigmoid, released)), later)
+
+
+@pytest.mark.long
+def test_leaves_take_over_from_what_format_2_had_found(tmp_path):
+    stream, folder = draw(70_000, of_all_shapes), FIXTURE.parents[1] / "model-v2"
+    (tmp_path / "model").write_bytes(gzip.decompress((folder / "all-shapes.model.gz").read_bytes()))
+    model = AgreementClassifier.load(tmp_path / "model")
+    for start in range(10_000, 70_000, 15_000):
+        part = stream[start : start + 15_000]
+        stored = AgreementClassifier.load(tmp_path / "model")
+        as_stored = [stored.predict_proba_one(x)[True] for x, _, _ in part]
+        assert log_loss(play(model, part), part) < log_loss(as_stored, part)
 
 
 def test_format_2_does_not_add_the_weight_that_its_release_learned_and_never_used(tmp_path):

@@ -75,7 +75,6 @@ def test_cursors_are_few_and_expire(server, monkeypatch):
     [
         *[(f"limit={text}", "from 1 to 10000") for text in ("0", "-1", "10001", "ten", "", "%D9%A3")],
         ("offset=5", "unknown parameter 'offset'"),
-        ("feature=a&feature=b&feature=c", "twice for a pair"),
     ],
 )
 def test_a_bad_query_names_its_fault(daemon, query, words):

@@ -3,7 +3,9 @@
 
 import math
 from array import array
+from typing import Any
 
+from deciban.model import bounds
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.sample import Sample
@@ -18,64 +20,65 @@ PROBES = 16  # rows that tell
 
 
 class Bag:
-    def __init__(self) -> None:
-        self.random = 1  # part of the state, so that a loaded model draws what it would have drawn
+    def __init__(self, sample: Sample, errors: Any, doubts: Any) -> None:
+        """`errors` and `doubts` are those of every row."""
+        self.sample, room = sample, min(sample.size, MOST_ROWS)
         self.size = self.width = 0
-        self.rows = array("i", bytes(4 * (MOST_ROWS + 1)))
-        self.errors = array("d", bytes(8 * (MOST_ROWS + 1)))
-        self.doubts = array("d", bytes(8 * (MOST_ROWS + 1)))
-        self.bins = array("B", bytes(WIDTH * (MOST_ROWS + 1)))
-        self.column, self.minus = array("i", bytes(4 * WIDTH)), array("i", bytes(4 * WIDTH))
-        self.has_levels = array("B", bytes(WIDTH))
-        self._cutters = array("i", bytes(4 * CUTS))
-        self._cuts = array("d", bytes(8 * CUTS))
+        self.rows = array("i", bytes(4 * room))
+        self.errors, self.doubts = array("d", bytes(8 * room)), array("d", bytes(8 * room))
+        self.bins = array("B", bytes(WIDTH * room))
+        self.column, self.minus = bounds.whole_zeros(WIDTH), bounds.whole_zeros(WIDTH)
+        self.has_levels = bounds.whole_zeros(WIDTH)
+        self._cutters, self._cuts = bounds.whole_zeros(CUTS), bounds.zeros(CUTS)
+        self._choose_rows(errors, doubts)
 
-    def draw(self) -> float:
-        """Between 0 and 1, by Park and Miller's generator."""
-        self.random = self.random * 48271 % 2147483647
-        return self.random / 2147483647.0
-
-    def choose_rows(self, errors: "array[float]", doubts: "array[float]", count: int) -> None:
+    def _choose_rows(self, errors: Any, doubts: Any) -> None:
         """About half. A row's chance follows its error, and it stands for those that were not drawn."""
-        total = 1e-300
-        for row in range(count):
+        sample, total = self.sample, 1e-300
+        for row in range(sample.size):
             total += abs(errors[row]) + doubts[row]
-        scale, self.size = min(count / 2.0, MOST_ROWS) / total, 0
-        for row in range(count):
+        scale = min(sample.size / 2.0, MOST_ROWS) / total
+        for row in range(sample.size):
             chance = min(1.0, scale * (abs(errors[row]) + doubts[row]))
-            if self.draw() < chance and self.size < MOST_ROWS:
+            if sample.draw() < chance and self.size < MOST_ROWS:
                 self.rows[self.size] = row
                 self.errors[self.size], self.doubts[self.size] = errors[row] / chance, doubts[row] / chance
                 self.size += 1
 
-    def choose_columns(self, columns: Columns, most: int) -> None:
-        """The more promising, the likelier."""
-        columns.weigh()
+    def choose_columns(self, columns: Columns, pairs: Any) -> None:
+        """The more promising, the likelier. With `pairs`, only one, and one that is paired with it."""
         drawn = []
         for slot in range(columns.span):
             if columns.promise[slot]:
-                drawn.append((-math.log(self.draw()) / columns.promise[slot], slot))
+                drawn.append((-math.log(self.sample.draw()) / columns.promise[slot], slot))
         drawn.sort()
-        self.width = 0
-        for _, slot in drawn[: min(most, MOST_SLOTS)]:
-            self.add_column(columns, slot, slots.ZERO)
+        chosen = [slot for _, slot in drawn]
+        if pairs is not None and chosen:
+            first = columns.features[chosen[0]].name
+            partners = {name for pair in pairs if first in pair for name in pair}
+            chosen = [
+                chosen[0],
+                *[slot for slot in chosen[1:] if columns.features[slot].name in partners][:1],
+            ]
+        for slot in chosen[:MOST_SLOTS]:
+            self._add_column(columns, slot, slots.ZERO)
 
-    def add_column(self, columns: Columns, slot: int, minus: int) -> None:
+    def _add_column(self, columns: Columns, slot: int, minus: int) -> None:
         self.column[self.width], self.minus[self.width] = slot, minus
         self.has_levels[self.width] = columns.kinds[slot] == slots.LEVEL
         self.width += 1
 
-    def add_differences(self, columns: Columns, sample: Sample) -> None:
+    def add_differences(self, columns: Columns) -> None:
         """Of numbers such as the amounts asked and paid, where cuts on each would draw a staircase."""
         for one in range(self.width):
             for other in range(one):
                 first, second = self.column[one], self.column[other]
                 are_numbers = columns.kinds[first] == columns.kinds[second] == slots.NUMBER
-                if are_numbers and self.width < WIDTH and self._are_close(sample, first, second):
-                    self.add_column(columns, min(first, second), max(first, second))
+                if are_numbers and self.width < WIDTH and self._are_close(first, second):
+                    self._add_column(columns, min(first, second), max(first, second))
 
-    def _are_close(self, sample: Sample, first: int, second: int) -> bool:
-        near = 0
+    def _are_close(self, first: int, second: int) -> bool:
+        sample, near = self.sample, 0
         for probe in range(PROBES):
             at = probe * self.size // PROBES
             far = (at + self.size // 2 + 1) % self.size
@@ -84,15 +87,16 @@ class Bag:
             near += abs(sample.value(row, first, second)) < CLOSE * abs(spread)
         return 8 * near >= 5 * PROBES
 
-    def bin(self, sample: Sample) -> None:
+    def bin(self) -> None:
         """A number is cut at the values of a few rows. So the cuts follow the errors, as the rows do."""
+        sample = self.sample
         for cut in range(CUTS):
-            index = int(self.draw() * self.size)
+            index = int(sample.draw() * self.size)
             self._cutters[cut] = self.rows[index]
         for place in range(self.width):
             column, minus = self.column[place], self.minus[place]
             if not self.has_levels[place]:
-                self._find_cuts(sample, column, minus)
+                self._find_cuts(column, minus)
             for index in range(self.size):
                 value = sample.value(self.rows[index], column, minus)
                 if value != value:
@@ -106,9 +110,9 @@ class Bag:
                     low += value > self._cuts[low]
                 self.bins[index * WIDTH + place] = low
 
-    def _find_cuts(self, sample: Sample, column: int, minus: int) -> None:
+    def _find_cuts(self, column: int, minus: int) -> None:
         for count in range(CUTS):
-            value, at = sample.value(self._cutters[count], column, minus), count
+            value, at = self.sample.value(self._cutters[count], column, minus), count
             # Every other cut is just below its value, so that a common value can have a bin of its own.
             value = 1e300 if value != value else value - (count & 1) * (1e-9 * abs(value) + 1e-300)
             while at and self._cuts[at - 1] > value:

@@ -1,6 +1,7 @@
 cimport cython
 
 from deciban.model cimport bounds
+from deciban.model.counts.cells cimport BaseRate
 from deciban.model.features cimport feature as features
 from deciban.model.features cimport usual
 from deciban.model.features.feature cimport Feature, Reading, Readings
@@ -25,8 +26,9 @@ cdef class Columns:
     @cython.locals(feature=Feature, slot=int, one=cython.longlong, unknown=cython.longlong)
     cdef long long unknown(self, long long lacked, long long labels) noexcept
     @cython.locals(feature=Feature, slot=int)
-    cdef void weigh(self) noexcept
+    cdef void weigh(self, BaseRate base) noexcept
     @cython.locals(slot=int, weakest=int)
-    cdef Feature weakest(self)
+    cdef Feature weakest(self, BaseRate base)
 
+cdef double effect(Feature feature, BaseRate base) noexcept
 cdef int kind_of(Feature feature) noexcept

@@ -5,6 +5,7 @@ from array import array
 from typing import Any
 
 from deciban.model import bounds
+from deciban.model.counts.cells import BaseRate
 from deciban.model.features import feature as features
 from deciban.model.features import usual
 from deciban.model.features.feature import Feature, Readings
@@ -48,7 +49,7 @@ class Columns:
         return not by_level or minus == ZERO
 
     def fill(self, row: Any, readings: Readings) -> int:
-        """Returns the slots, as bits, of which the event says nothing."""
+        """Returns the slots, as bits, of which the event says nothing. A value never learned is as none."""
         one = 1
         lacked = (one << self.span) - 1
         for slot in range(self.span):
@@ -57,9 +58,9 @@ class Columns:
             slot = reading.feature.column
             if slot < 0:
                 continue
-            if reading.kind != features.ABSENT or reading.evidence:
-                lacked ^= one << slot
             if reading.kind == features.ABSENT:
+                if reading.evidence:
+                    lacked ^= one << slot
                 continue
             if self.kinds[slot] == EVIDENCE:
                 row[slot] = reading.evidence if reading.evidence else MISSING
@@ -68,6 +69,8 @@ class Columns:
                     row[slot] = bounds.clip(reading.number, LARGEST)
             elif reading.kind == features.CATEGORY and reading.coordinate >= 0.0:
                 row[slot] = reading.coordinate - features.NUMBER_LEVELS
+            if row[slot] == row[slot]:
+                lacked ^= one << slot
         return lacked
 
     def unknown(self, lacked: int, labels: int) -> int:
@@ -83,30 +86,31 @@ class Columns:
                 unknown |= one << slot
         return unknown
 
-    def weigh(self) -> None:
-        """Rate each slot: by its feature's strength alone, by its splits, and a little for being there."""
-        strengths = gains = seated = 1e-12
+    def weigh(self, base: BaseRate) -> None:
+        """Rate each slot: by its feature's effect alone, by its splits, and a little for being there."""
+        effects = gains = seated = 1e-12
         for slot in range(self.span):
             feature = self.features[slot]
-            if feature is not None:
-                strengths, gains, seated = (
-                    strengths + feature.strength,
-                    gains + self.gains[slot],
-                    seated + 1.0,
-                )
+            self.promise[slot] = 0.0 if feature is None else effect(feature, base)
+            effects, gains = effects + self.promise[slot], gains + self.gains[slot]
+            seated += feature is not None
         for slot in range(self.span):
-            feature, self.promise[slot] = self.features[slot], 0.0
-            if feature is not None:
-                self.promise[slot] = feature.strength / strengths + self.gains[slot] / gains + 1.0 / seated
+            if self.features[slot] is not None:
+                self.promise[slot] = self.promise[slot] / effects + self.gains[slot] / gains + 1.0 / seated
 
-    def weakest(self) -> Any:
+    def weakest(self, base: BaseRate) -> Any:
         """The feature with the least promise, when every slot has one."""
-        self.weigh()
+        self.weigh(base)
         weakest = 0
         for slot in range(SLOTS):
             if self.promise[slot] < self.promise[weakest]:
                 weakest = slot
         return self.features[weakest]
+
+
+def effect(feature: Feature, base: BaseRate) -> float:
+    """Over all recent events, so that a feature that is gone gives up its slot."""
+    return feature.strength * feature.presence(base)
 
 
 def kind_of(feature: Feature) -> int:

@@ -1,22 +1,19 @@
 cimport cython
-from libc cimport math
 
 from deciban.model cimport bounds
 from deciban.model.counts.cells cimport BaseRate
 from deciban.model.features.feature cimport Feature, Reading, Readings
-from deciban.model.leaves cimport bag as bags
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves cimport grower as growing
 from deciban.model.leaves cimport sample as samples
 from deciban.model.leaves cimport tree as trees
-from deciban.model.leaves.bag cimport Bag
+from deciban.model.leaves.boosting cimport Round
 from deciban.model.leaves.columns cimport Columns
-from deciban.model.leaves.grower cimport Grower
 from deciban.model.leaves.sample cimport Sample
 from deciban.model.leaves.tree cimport Tree
 from deciban.model.leaves.walk cimport Walk
 
-cdef double GIVEN, RATE, LATER_RATE, MAX_STEP, PROOF, HALF_PROOF, PROMOTION
+cdef double GIVEN, RATE, PROOF, HALF_PROOF, PROMOTION
 cdef long long FIRST_TREE, LONGEST_WAIT
 
 @cython.final
@@ -24,17 +21,14 @@ cdef class Forest:
     cdef readonly list trees
     cdef readonly Columns columns
     cdef readonly Sample sample
-    cdef readonly Bag bag
     cdef public int oldest
     cdef public long long lessons, due, size, most
     cdef public object pairs
-    cdef Grower _grower
-    cdef double[::1] _totals, _weights, _errors, _doubts
 
     @cython.locals(tree=Tree, visit=int, node=int, number=int, row=int)
     cdef void learn(self, Walk walk, BaseRate base, double yeses, double events, double offset, double missed)
     cdef void tend(self, Readings readings, BaseRate base)
-    @cython.locals(tree=Tree, node=int, one=cython.longlong, read=cython.longlong, slot=int)
+    @cython.locals(tree=Tree, node=int, read=cython.longlong, slot=int)
     cpdef dict groups(self)
     @cython.locals(tree=Tree, number=int, slot=int)
     cpdef void release(self, Feature feature)
@@ -42,14 +36,9 @@ cdef class Forest:
     cpdef void forget(self, Feature feature, double value)
     @cython.locals(old=Tree)
     cpdef void plant(self, int number, Tree tree)
-    @cython.locals(reading=Reading, feature=Feature, best=Feature, weakest=Feature)
-    cdef void _seat(self, Readings readings)
+    @cython.locals(reading=Reading, feature=Feature, best=Feature, weakest=Feature, free=int, most=double)
+    cdef void _seat(self, Readings readings, BaseRate base)
+    cdef void _hand_over(self, Feature holder, Feature heir)
     cdef void _take_slot(self, int slot, Feature feature)
-    @cython.locals(tree=Tree, number=int, room=cython.longlong)
+    @cython.locals(tree=Tree, number=int, room=cython.longlong, boosting=Round)
     cdef void _regrow(self, BaseRate base)
-    @cython.locals(tree=Tree, each=int, node=int, row=int, count=int)
-    cdef void _find_errors(self, int number, BaseRate base) noexcept
-    @cython.locals(first=Feature, feature=Feature, partners=list)
-    cdef void _choose_columns(self)
-    @cython.locals(row=int, node=int, left=int)
-    cdef void _fill_cells(self, Tree tree, int number) noexcept

@@ -21,7 +21,7 @@ cdef class Grower:
     cdef double[64] _error, _doubt, _gain
 
     @cython.locals(tree=Tree, index=int, best=int, node=int)
-    cdef Tree grow(self, Sample sample, Columns columns, int room, double proof)
+    cdef Tree grow(self, Columns columns, int room, double proof)
     @cython.locals(at=Py_ssize_t, position=int, place=Py_ssize_t, index=Py_ssize_t)
     cdef void _count(self, int node) noexcept
     @cython.locals(each=int, place=int, absent=int, rank=int, lefts=int, count=int, at=int, error=double, doubt=double)
@@ -32,9 +32,9 @@ cdef class Grower:
     cdef inline double _pull(self, int first, int each) noexcept
     cdef inline double _gain_of(self, int node, double error, double doubt) noexcept
     @cython.locals(low=int, high=int, index=int, larger=int, other=int, at=int, column=int, minus=int, left=int)
-    cdef void _split(self, Tree tree, int node, Sample sample) noexcept
+    cdef void _split(self, Tree tree, int node) noexcept
     @cython.locals(first=int, below=int, above=int, count=int, position=int, each=int, error=double, doubt=double)
-    cdef double _exact_cut(self, int node, Sample sample) noexcept
+    cdef double _exact_cut(self, int node) noexcept
     @cython.locals(gap=int, position=int, at=int)
     cdef void _sort_near(self, int count) noexcept
     @cython.locals(idle=cython.longlong, one=cython.longlong, node=int, slot=int)

@@ -9,7 +9,6 @@ from deciban.model.leaves import bag as bags
 from deciban.model.leaves import tree as trees
 from deciban.model.leaves.bag import Bag
 from deciban.model.leaves.columns import Columns
-from deciban.model.leaves.sample import Sample
 from deciban.model.leaves.tree import Tree
 
 PRIOR = 4.0  # doubt that every leaf starts with, at no error
@@ -26,8 +25,8 @@ class Grower:
     def __init__(self, bag: Bag) -> None:
         self.bag = bag
         # Each open node has a stretch of `_order`, and a histogram: the error and doubt in each bin.
-        self._order = array("i", bytes(4 * bags.MOST_ROWS))
-        self._histograms = array("d", bytes(8 * 2 * bags.BINS * bags.WIDTH * trees.NODES // 2))
+        self._order = array("i", bytes(4 * self.bag.size))
+        self._histograms = array("d", bytes(8 * 2 * bags.BINS * self.bag.width * trees.NODES // 2))
         self._start, self._end = bounds.whole_zeros(trees.NODES), bounds.whole_zeros(trees.NODES)
         self._histogram, self._depth = bounds.whole_zeros(trees.NODES), bounds.whole_zeros(trees.NODES)
         self._error, self._doubt = bounds.zeros(trees.NODES), bounds.zeros(trees.NODES)
@@ -35,10 +34,10 @@ class Grower:
         self._gain = bounds.zeros(trees.NODES)
         self._place, self._lefts = bounds.whole_zeros(trees.NODES), bounds.whole_zeros(trees.NODES)
         self._ranked = bounds.whole_zeros(trees.NODES)
-        self._near = array("i", bytes(4 * bags.MOST_ROWS))
-        self._values = array("d", bytes(8 * bags.MOST_ROWS))
+        self._near = array("i", bytes(4 * self.bag.size))
+        self._values = array("d", bytes(8 * self.bag.size))
 
-    def grow(self, sample: Sample, columns: Columns, room: int, proof: float) -> Tree:
+    def grow(self, columns: Columns, room: int, proof: float) -> Tree:
         """With no cells yet. A split stays if, with those below it, it gains `proof` times the noise."""
         bag, tree, squares = self.bag, Tree(), 0.0
         for index in range(bag.size):
@@ -54,7 +53,7 @@ class Grower:
                     best = node
             if best < 0:
                 break
-            self._split(tree, best, sample)
+            self._split(tree, best)
         return self._pruned(tree, columns, proof * squares / (self._doubt[0] + 1e-12))
 
     def _count(self, node: int) -> None:
@@ -122,7 +121,7 @@ class Grower:
         apart = error * error / (doubt + PRIOR) + other_error * other_error / (other_doubt + PRIOR)
         return apart - self._error[node] * self._error[node] / (self._doubt[node] + PRIOR)
 
-    def _split(self, tree: Tree, node: int, sample: Sample) -> None:
+    def _split(self, tree: Tree, node: int) -> None:
         bag, place, lefts = self.bag, self._place[node], self._lefts[node]
         column = tree.column[node] = bag.column[place]
         minus = tree.minus[node] = bag.minus[place]
@@ -130,11 +129,11 @@ class Grower:
         if bag.has_levels[place]:
             tree.levels[node] = ~lefts & ((1 << bags.ABSENT) - 1)
         else:
-            tree.cut[node] = self._exact_cut(node, sample)
+            tree.cut[node] = self._exact_cut(node)
         low, high = self._start[node], self._end[node]
         while low < high:
             index = self._order[low]
-            if tree.side(node, sample.value(bag.rows[index], column, minus)):
+            if tree.side(node, bag.sample.value(bag.rows[index], column, minus)):
                 high -= 1
                 self._order[low], self._order[high] = self._order[high], index
             else:
@@ -147,7 +146,7 @@ class Grower:
         if not self._is_met(first + 2 * (place * bags.BINS + bags.ABSENT)):
             tree.missing[node] = 2 + larger
         # Only the smaller child is counted: the other has the rest of its parent's histogram.
-        other = 2 * bags.BINS * bags.WIDTH * (tree.size // 2)
+        other = 2 * bags.BINS * bag.width * (tree.size // 2)
         self._histogram[left + larger], self._histogram[left + 1 - larger] = first, other
         self._count(left + 1 - larger)
         for at in range(2 * bags.BINS * bag.width):
@@ -155,7 +154,7 @@ class Grower:
         self._find_split(left)
         self._find_split(left + 1)
 
-    def _exact_cut(self, node: int, sample: Sample) -> float:
+    def _exact_cut(self, node: int) -> float:
         """Sort the rows of the two bins beside the split, and cut at the best gap between them."""
         bag, place, lefts = self.bag, self._place[node], self._lefts[node]
         first, below = self._histogram[node] + 2 * place * bags.BINS, bags.CUTS
@@ -172,7 +171,7 @@ class Grower:
             each = bag.bins[index * bags.WIDTH + place]
             if each in (below, above):
                 self._near[count] = index
-                self._values[index] = sample.value(bag.rows[index], bag.column[place], bag.minus[place])
+                self._values[index] = bag.sample.value(bag.rows[index], bag.column[place], bag.minus[place])
                 count += 1
             elif lefts >> each & 1:
                 error, doubt = error + bag.errors[index], doubt + bag.doubts[index]

@@ -8,17 +8,21 @@ cdef int ROWS, TREES, YESES, EVENTS, OFFSET, IMPORTANCE, CLOCK, PRIORITY, FACTS
 
 @cython.final
 cdef class Sample:
-    cdef public int size
+    cdef readonly int size
+    cdef int _room, _width
+    cdef public long long random
     cdef public double threshold
-    cdef public float[::1] values
-    cdef public double[::1] facts
+    cdef float[::1] _values
+    cdef double[::1] facts
     cdef unsigned char[::1] ends
-    cdef public list queue
+    cdef list _queue
 
+    cdef double draw(self) noexcept
+    cdef void _reserve(self, int room, int width)
     @cython.locals(row=int)
     cpdef void open_column(self, int slot)
     @cython.locals(row=int, lowest=double, priority=double)
-    cdef int offer(self, double importance, double clock, double lot) except -2
+    cdef int offer(self, double importance, double clock) except -2
     @cython.locals(slot=int)
     cdef void put(self, int row, double[::1] values, int span, double yeses, double events, double offset) noexcept
     cdef double weight(self, int row, double clock, double floor) noexcept
@@ -29,5 +33,5 @@ cdef class Sample:
     cpdef void route_all(self, Tree tree, int number) noexcept
     @cython.locals(row=int, value=double)
     cpdef void restore_column(self, int slot, int kind, float[::1] values)
-    @cython.locals(at=int, held=double)
-    cpdef void blank(self, int slot, double value)
+    @cython.locals(at=int, held=double, count=int)
+    cdef int blank(self, int slot, double value) except -1

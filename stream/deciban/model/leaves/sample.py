@@ -19,34 +19,48 @@ YESES, EVENTS, OFFSET, IMPORTANCE, CLOCK, PRIORITY, FACTS = 0, 1, 2, 3, 4, 5, 6 
 
 class Sample:
     def __init__(self) -> None:
-        self.size = 0
+        self.size = self._room = self._width = 0  # rows held; rows and columns that there is room for
         self.threshold = -1e300  # the highest priority that was left out
-        self.values = array("f")  # column after column, each with room for ROWS
-        self.facts = array("d", bytes(8 * FACTS * ROWS))
-        self.ends = array("B", bytes(TREES * ROWS))  # the last leaf of each row in each tree
-        self.queue: list[tuple[float, int]] = []  # a heap of the rows, by priority
+        self.random = 1  # part of the state, so that a loaded model draws what it would have drawn
+        self._values = array("f")  # column after column
+        self.facts = array("d")
+        self.ends = array("B")  # the last leaf of each row in each tree
+        self._queue: list[tuple[float, int]] = []  # a heap of the rows, by priority
+
+    def draw(self) -> float:
+        """Between 0 and 1, by Park and Miller's generator."""
+        self.random = self.random * 48271 % 2147483647
+        return self.random / 2147483647.0
 
     def open_column(self, slot: int) -> None:
         """The rows so far have no value in it."""
-        if (slot + 1) * ROWS > len(self.values):
-            room = min(2 * slot + 8, slots.SLOTS) * ROWS
-            self.values = array("f", bytes(self.values).ljust(4 * room, b"\0"))
+        if slot >= self._width:
+            self._reserve(self._room, min(2 * slot + 4, slots.SLOTS))
         for row in range(self.size):
-            self.values[slot * ROWS + row] = slots.MISSING
+            self._values[slot * self._room + row] = slots.MISSING
 
-    def offer(self, importance: float, clock: float, lot: float) -> int:
+    def _reserve(self, room: int, width: int) -> None:
+        columns = [self.column(slot).ljust(4 * room, b"\0") for slot in range(self._width)]
+        self._values = array("f", b"".join(columns).ljust(4 * room * width, b"\0"))
+        self.facts = array("d", bytes(self.facts).ljust(8 * FACTS * room, b"\0"))
+        self.ends = array("B", bytes(self.ends).ljust(TREES * room, b"\0"))
+        self._room, self._width = room, width
+
+    def offer(self, importance: float, clock: float) -> int:
         """The row that a lesson is to fill, or -1."""
-        priority = math.log(importance / lot) + clock
+        priority = math.log(importance / self.draw()) + clock
         if self.size < ROWS:
             row = self.size
+            if row == self._room:
+                self._reserve(min(2 * row + 64, ROWS), self._width)
             self.size += 1
-            heapq.heappush(self.queue, (priority, row))
+            heapq.heappush(self._queue, (priority, row))
         else:
-            lowest, row = self.queue[0]
+            lowest, row = self._queue[0]
             self.threshold = max(self.threshold, min(priority, lowest))
             if priority <= lowest:
                 return -1
-            heapq.heapreplace(self.queue, (priority, row))
+            heapq.heapreplace(self._queue, (priority, row))
         at = row * FACTS
         self.facts[at + IMPORTANCE], self.facts[at + CLOCK] = importance, clock
         self.facts[at + PRIORITY] = priority
@@ -54,7 +68,7 @@ class Sample:
 
     def put(self, row: int, values: Any, span: int, yeses: float, events: float, offset: float) -> None:
         for slot in range(span):
-            self.values[slot * ROWS + row] = values[slot]
+            self._values[slot * self._room + row] = values[slot]
         at = row * FACTS
         self.facts[at + YESES], self.facts[at + EVENTS], self.facts[at + OFFSET] = yeses, events, offset
 
@@ -64,40 +78,44 @@ class Sample:
         return max(math.exp(self.facts[at + CLOCK] - clock), floor / self.facts[at + IMPORTANCE])
 
     def value(self, row: int, column: int, minus: int) -> float:
-        value = self.values[column * ROWS + row]
-        return value if minus == slots.ZERO else value - self.values[minus * ROWS + row]
+        value = self._values[column * self._room + row]
+        return value if minus == slots.ZERO else value - self._values[minus * self._room + row]
 
     def route(self, row: int, tree: Tree, number: int) -> None:
-        self.ends[row * TREES + number] = tree.end(self.values, row, ROWS)
+        self.ends[row * TREES + number] = tree.end(self._values, row, self._room)
 
     def route_all(self, tree: Tree, number: int) -> None:
         for row in range(self.size):
             self.route(row, tree, number)
 
-    def column(self, slot: int) -> Any:
-        return self.values[slot * ROWS : slot * ROWS + self.size]
+    def column(self, slot: int) -> bytes:
+        return memoryview(self._values)[slot * self._room : slot * self._room + self.size].tobytes()
 
-    def all_facts(self) -> Any:
-        return self.facts[: self.size * FACTS]
+    def all_facts(self) -> bytes:
+        return memoryview(self.facts)[: self.size * FACTS].tobytes()
 
-    def restore(self, facts: "array[float]", threshold: float) -> None:
+    def restore(self, facts: "array[float]") -> None:
+        """Before any column is opened."""
         if len(facts) % FACTS or len(facts) > ROWS * FACTS:
             raise ValueError("the sample has the wrong length")
-        self.size, self.threshold = len(facts) // FACTS, threshold
-        for at in range(self.size * FACTS):
-            self.facts[at] = facts[at]
-        self.queue = sorted(zip(facts[PRIORITY::FACTS], range(self.size), strict=True))
+        self.facts = facts
+        self._reserve(len(facts) // FACTS, 0)
+        self.size = self._room
+        self._queue = sorted(zip(facts[PRIORITY::FACTS], range(self.size), strict=True))
 
     def restore_column(self, slot: int, kind: int, values: "array[float]") -> None:
         if len(values) != self.size:
             raise ValueError("a column of the sample has the wrong length")
         for row in range(self.size):
-            value = self.values[slot * ROWS + row] = values[row]
+            value = self._values[slot * self._room + row] = values[row]
             if kind == slots.LEVEL and (value < 0.0 or value >= slots.LEVELS):
                 raise ValueError("the sample has a level that does not exist")
 
-    def blank(self, slot: int, value: float) -> None:
-        held = array("f", [value])[0]
-        for at in range(slot * ROWS, slot * ROWS + self.size):
-            if self.values[at] == held:
-                self.values[at] = slots.MISSING
+    def blank(self, slot: int, value: float) -> int:
+        """Returns in how many rows."""
+        held, count = array("f", [value])[0], 0
+        for at in range(slot * self._room, slot * self._room + self.size):
+            if self._values[at] == held:
+                self._values[at] = slots.MISSING
+                count += 1
+        return count

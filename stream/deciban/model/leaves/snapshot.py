@@ -29,13 +29,13 @@ def dump(forest: Forest) -> stored.Forest:
         oldest=forest.oldest,
         lessons=forest.lessons,
         due=forest.due,
-        random=forest.bag.random,
+        random=sample.random,
     )
 
 
 def load(forest: Forest, saved: stored.Forest, features: dict[int, Feature]) -> None:
     columns, sample = forest.columns, forest.sample
-    sample.restore(_unpacked("d", saved.facts), saved.threshold)
+    sample.restore(_unpacked("d", saved.facts))
     for slot, column in enumerate(saved.columns):
         sample.open_column(slot)
         columns.span = slot + 1
@@ -48,7 +48,7 @@ def load(forest: Forest, saved: stored.Forest, features: dict[int, Feature]) -> 
     for number, tree in enumerate(saved.trees):
         forest.plant(number, _tree(tree, forest))
     forest.oldest, forest.lessons, forest.due = saved.oldest, saved.lessons, saved.due
-    forest.bag.random = saved.random
+    sample.threshold, sample.random = saved.threshold, saved.random
 
 
 def _tree(saved: stored.Tree, forest: Forest) -> Tree:
@@ -67,8 +67,8 @@ def _tree(saved: stored.Tree, forest: Forest) -> Tree:
     return tree
 
 
-def _packed(code: str, values: Any) -> bytes:
-    return _little_endian(array(code, bytes(values))).tobytes()
+def _packed(code: str, native: bytes) -> bytes:
+    return _little_endian(array(code, native)).tobytes()
 
 
 def _unpacked(code: str, packed: bytes) -> "array[Any]":

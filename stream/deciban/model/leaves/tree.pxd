@@ -17,6 +17,8 @@ cdef class Tree:
     cdef int end(self, float[::1] values, int row, int stride) noexcept
     cdef double left_share(self, int node) noexcept
     cpdef int branch(self, int node) noexcept
+    @cython.locals(one=cython.longlong)
+    cdef long long reads(self, int node) noexcept
     @cython.locals(nodes=cython.longlong, one=cython.longlong, node=int)
     cdef long long splits_on(self, int column) noexcept
     @cython.locals(tree=Tree, sources=list, node=int, source=int)

@@ -59,11 +59,16 @@ class Tree:
         self.size += 2
         return left
 
+    def reads(self, node: int) -> int:
+        """The slots of a split, as bits."""
+        one = 1
+        return (one << self.column[node] | one << self.minus[node]) & ~(one << slots.ZERO)
+
     def splits_on(self, column: int) -> int:
         """The nodes that do, as bits."""
         nodes, one = 0, 1
         for node in range(self.size):
-            if self.left[node] and (self.column[node] == column or self.minus[node] == column):
+            if self.left[node] and self.reads(node) >> column & 1:
                 nodes |= one << node
         return nodes
 

@@ -18,7 +18,7 @@ cdef class Walk:
 
     @cython.locals(number=int)
     cpdef void take(self, list forest, Columns columns, Readings readings, bint is_partial, long long labels)
-    @cython.locals(one=cython.longlong, read=cython.longlong, visit=int, left=int)
+    @cython.locals(read=cython.longlong, visit=int, left=int)
     cdef void _descend(self, Tree tree, int start, int node, double reach, long long used) noexcept
     @cython.locals(size=int, place=int, visit=int, group=int, used=cython.longlong)
     cdef void group(self)

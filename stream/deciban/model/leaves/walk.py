@@ -36,7 +36,6 @@ class Walk:
             self._descend(forest[number], number * trees.NODES, 0, 1.0, 0)
 
     def _descend(self, tree: Tree, start: int, node: int, reach: float, used: int) -> None:
-        one = 1
         while True:
             visit, part = self.count, reach * tree.weight[node]
             self.nodes[visit], self.reaches[visit] = start + node, reach
@@ -48,13 +47,13 @@ class Walk:
             left = tree.left[node]
             if not left:
                 return
-            read = one << tree.column[node] | one << tree.minus[node]
+            read = tree.reads(node)
             if read & self._unknown:
                 share = tree.left_share(node)
                 self._descend(tree, start, left, reach * share, used)
                 node, reach = left + 1, reach * (1.0 - share)
             else:
-                used |= read & ~(one << slots.ZERO)
+                used |= read
                 node = left + tree.side(node, self.row[tree.column[node]] - self.row[tree.minus[node]])
 
     def group(self) -> None:

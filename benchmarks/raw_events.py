@@ -4,15 +4,18 @@
 
 FOLDER holds flights.jsonl.gz and a Parquet file for each other stream, with `id`, `time`, `label` and
 `label_time`. The daemon gets each event without its label, and the label as a record at `label_time`.
-A row with no `label_time` is a no that is never reported.
+A row with no `label_time` is a no that is never reported. With a trees-raw.json there, which has a peer's
+losses as {stream: loss}, it also gives the ratios to those.
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from statistics import geometric_mean
 
 import polars as pl
 import yaml
@@ -109,11 +112,12 @@ def payments(table, config):
     return "; ".join(parts), precision(test) >= 0.7
 
 
-def second_half(limit, table, config):
+def second_half(name, losses, table, config):
     judged = scored(table, config)[len(table) // 2 :]
+    losses[name] = loss(judged)
     constant = loss(judged.with_columns(probability=pl.col("label").mean()))
     line = f"log loss {loss(judged):.4g} on the second half, and {constant:.4g} for a constant"
-    return f"{line}; {high_scores(judged)}", loss(judged) <= limit
+    return f"{line}; {high_scores(judged)}", loss(judged) <= LIMITS[name]
 
 
 def high_scores(table):
@@ -136,13 +140,18 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("streams", nargs="*", default=list(FILES))
     arguments = parser.parse_args()
-    missed = False
+    missed, losses, peer = False, {}, arguments.folder / "trees-raw.json"
     for name in arguments.streams:
         path = arguments.folder / FILES[name]
-        judge = {"payments": payments, "flights": flights}.get(name) or partial(second_half, LIMITS[name])
+        judge = {"payments": payments, "flights": flights}.get(name) or partial(second_half, name, losses)
         line, passed = judge(read_table(path), initial_config(path))
         print(f"{'ok    ' if passed else 'MISSED'} {name}: {line}", flush=True)
         missed |= not passed
+    if losses and peer.exists():
+        theirs = json.loads(peer.read_text())
+        ratios = {name: ours / theirs[name] for name, ours in losses.items()}
+        each = ", ".join(f"{name} {ratio:.3f}" for name, ratio in ratios.items())
+        print(f"over the trees: {each}; geometric mean {geometric_mean(ratios.values()):.3f}")
     return missed
 
 

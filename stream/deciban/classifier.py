@@ -42,7 +42,7 @@ class AgreementClassifier(base.Classifier):
     max_values
         The most values to remember, over all features. Past it the rarest are evicted.
     pairs
-        Features that are also counted jointly: "auto" to search for them, None, or pairs of names.
+        Which features are learned together: "auto" for any, None, or just these pairs of names.
 
     Examples
     --------

@@ -13,7 +13,7 @@ _WEEKDAYS = {
 
 
 def sentence(feature: Any, value: Any, parse: Parse = by_spelling) -> str | None:
-    """None if no part of the reason is derived. A pair's feature and value are lists of two."""
+    """None if no part of the reason is derived. For a pair or a leaf, the feature and value are lists."""
     if not isinstance(feature, (list, tuple)):
         derived = parse(feature)
         return None if derived is None or isinstance(value, (list, dict)) else _say(derived, value)

@@ -29,9 +29,7 @@ MECHANISMS = {
     "another-seed": Edit("leaves/sample", "self.random = 1 ", "self.random = 12345 "),
     # Numbers
     "interpolation": Edit(KNOTS, "place.fraction = max(", "place.fraction = 0.0 * max("),
-    "moving-knots": Edit(KNOTS, " or gap.demand + demand > self.crowded", ""),
-    "knots-at-errors": Edit(KNOTS, "demand = 0.5 + 0.5 * surprise", "demand = 1.0"),
-    "telling-knots": Edit(KNOTS, "in_use = min(1.0, knot.traffic)", "in_use = 0.0"),
+    "moving-knots": Edit(KNOTS, " or gap.passing + 1.0 > self.crowded", ""),
     "slopes": Edit(FEATURE, "Term(0, 0.0, SLOPE_VARIANCE)", "Term(0, 0.0, 0.0)"),
     "outlier-recovery": Edit(FEATURE, "self.spread.confine(self.knots)"),
     # The filter
@@ -52,7 +50,6 @@ MECHANISMS = {
     "hedge": Edit("regression/calibration", "if self.lead > SETTLED:", "if True:"),
     # Wide events
     "relevance": Edit(RELEVANCE, "self.prior = share * math.sqrt(share)", "self.prior = 1.0"),
-    "residual-test": Edit(FEATURE, "RESIDUAL_PRIOR = ", "RESIDUAL_PRIOR = 0.0 * "),
     "shrinkage": Edit(RELEVANCE, "math.sqrt(FULL_WIDTH / max(FULL_WIDTH, self.relevant))", "1.0"),
     # Missing features
     "absence": Edit("update", "model.vocabulary.usual.review(readings, base)"),

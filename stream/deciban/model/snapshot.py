@@ -151,28 +151,26 @@ def _load_feature(saved: version_3.Feature) -> Feature:
     return feature
 
 
-def _dump_knots(knots: Knots) -> stored.Knots:
+def _dump_knots(knots: Knots) -> version_3.Knots:
     return _copy(
         knots,
-        stored.Knots,
+        version_3.Knots,
         passing_below=knots.floor.passing,
-        demand_below=knots.floor.demand,
         positions=[knot.position for knot in knots.knots],
         traffics=[knot.traffic for knot in knots.knots],
         ranks=[knot.rank for knot in knots.knots],
         passing=[knot.passing for knot in knots.knots],
-        demands=[knot.demand for knot in knots.knots],
         cells=_pack([knot.cell for knot in knots.knots]),
     )
 
 
-def _load_knots(knots: Knots, saved: stored.Knots) -> None:
+def _load_knots(knots: Knots, saved: version_3.Knots) -> None:
     knots.seen, knots.traffic, knots.crowded = saved.seen, saved.traffic, saved.crowded
-    knots.floor.passing, knots.floor.demand = saved.passing_below, saved.demand_below
+    knots.floor.passing = saved.passing_below
     knots.knots = [Knot(position) for position in saved.positions]
-    columns = saved.traffics, saved.ranks, saved.passing, saved.demands, _unpack(saved.cells)
+    columns = saved.traffics, saved.ranks, saved.passing, _unpack(saved.cells)
     for knot, fields in zip(knots.knots, zip(*columns, strict=True), strict=True):
-        knot.traffic, knot.rank, knot.passing, knot.demand, knot.cell = fields
+        knot.traffic, knot.rank, knot.passing, knot.cell = fields
     knots.reindex()
 
 

@@ -15,13 +15,12 @@ from deciban.model.regression.kalman cimport Term
 
 cdef double EASY, SMALL, MATURE, PROMPT, SLOW, STALE, CURVE_AGES, CURVE_FADES, RECORD, RECORD_LAGS, LEAST_DOUBT
 cdef double ENOUGH, SETTLING, UNDONE, FIRM, TELLING
-cdef long long YOUNG, OUTGROWN, WATCH_ALL_UNTIL, WATCH_MANY_UNTIL, REVIEW_OFTEN_UNTIL
-cdef long long PROMOTE_EVERY, REVIEW_OFTEN, REVIEW_EVERY
+cdef long long YOUNG, OUTGROWN, UPKEEP
 
 @cython.final
 cdef class Update:
     cdef Parameters model
-    cdef double _error, _surprise
+    cdef double _error
 
     @cython.locals(reading=Reading)
     cdef void apply(self, Prediction prediction, double yeses, double events, bytes inputs, bint whole)
@@ -45,6 +44,6 @@ cdef class Update:
     cdef double _recall(self, list terms, Inputs inputs, bint outgrown)
     @cython.locals(reading=Reading, slot=int)
     cdef void _recall_evidence(self, Prediction prediction) noexcept
-    cdef void _keep_up(self, list terms, Readings readings, bint sampled)
+    cdef void _keep_up(self, list terms, Readings readings)
 
 cdef double _maturity(BaseRate base) noexcept

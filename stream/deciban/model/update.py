@@ -38,17 +38,13 @@ TELLING = 1.0  # nats of evidence
 UNDONE = 0.7  # of a wrong yes, at the least, for the filters: they make up for little in the meantime
 FIRM = 0.25  # what a stopped event tells of its own score: as much as a label at even odds
 LEAST_DOUBT = 0.1  # of a step: a certain mistake must still be mended
-# Upkeep is frequent at first, while little is known, and then rare. All are in steps of the filter.
-WATCH_ALL_UNTIL, WATCH_MANY_UNTIL, REVIEW_OFTEN_UNTIL = 256, 2048, 1024
-PROMOTE_EVERY, REVIEW_OFTEN, REVIEW_EVERY = 64, 64, 256
+UPKEEP = 64  # steps of the filter between two rounds of upkeep, once it has taken the square of that
 
 
 class Update:
     def __init__(self, model: Parameters) -> None:
         self.model = model
-        # What the gradient steps leave for the counts. With counts alone these never change.
-        self._error = 0.0  # for the corrections
-        self._surprise = 1.0  # its error over the typical one
+        self._error = 0.0  # what the gradient steps leave for the corrections
 
     def apply(
         self, prediction: Prediction, yeses: float, events: float, inputs: bytes | None, whole: bool
@@ -155,7 +151,7 @@ class Update:
         for reading in readings.all:
             if sampled or model.width.prior < 1.0 or reading.feature.learned < YOUNG:  # else all are relevant
                 reading.feature.note_strength(reading.contribution)
-                reading.feature.test_relevance(reading, model.width, base, target, exposure, predicted)
+                reading.feature.test_relevance(reading, model.width, base, target, exposure)
 
         # 3. The shares and the calibration, from a sample of the easier lessons, and the leaves.
         memory = min(max(RECORD / base.pace, RECORD_LAGS * base.lag), YOUNG + base.labels / 2.0)
@@ -185,14 +181,13 @@ class Update:
             model.kalman.step(
                 terms, level + lever, size * error, size * variance, exposure > 0.0, prompt, pace
             )
-            self._keep_up(terms, readings, sampled)
+            self._keep_up(terms, readings)
             forgotten = repeats * (CURVE_AGES / (base.labels + 100.0) + CURVE_FADES * pace)
             model.calibration.learn(level, scored, leaves, size * target, size * exposure, forgotten)
         if model.has_leaves:
             self._teach_leaves(prediction, level, lever, weight * target, weight * exposure)
 
         bias.note_error(error, base)
-        self._surprise = abs(left) / (bias.typical_error + 1e-12)
         if not whole:  # the Poisson gradient: yeses that are ahead of their silence push less and less
             bias.absorb(error, weight, base)
             left *= max(LEAST_DOUBT, min(1.0, (1.0 - corrected) * base.per_no))
@@ -222,7 +217,7 @@ class Update:
         for reading in readings.all:
             feature = reading.feature
             had_numbers = feature.has_numbers
-            model.vocabulary.values += feature.count(reading, base, yes, no, error, self._surprise)
+            model.vocabulary.values += feature.count(reading, base, yes, no, error)
             if feature.has_numbers and not had_numbers:
                 model.kalman.admit(feature.slope)
         for pair in prediction.pairs:
@@ -296,15 +291,14 @@ class Update:
                     evidence if evidence and reading.kind != features.ABSENT else slots.MISSING
                 )
 
-    def _keep_up(self, terms: list[Term], readings: Readings, sampled: bool) -> None:
-        """Watch for twins, and keep the strongest terms in the filter's core."""
-        model, steps = self.model, self.model.steps
-        if steps < WATCH_ALL_UNTIL or (sampled and steps % (2 if steps < WATCH_MANY_UNTIL else 7) == 0):
+    def _keep_up(self, terms: list[Term], readings: Readings) -> None:
+        """Watch for twins, and keep the strongest terms in the filter's core: often at first."""
+        model = self.model
+        model.steps += 1
+        if model.steps % min(UPKEEP, 1 + model.steps // UPKEEP) == 0:
             model.twins.observe(readings)
-        model.steps = steps = steps + 1
-        if steps % min(PROMOTE_EVERY, 1 + steps // PROMOTE_EVERY) == 0:
             model.kalman.promote(terms, len(model.bias.terms))
-        if steps % (REVIEW_OFTEN if steps < REVIEW_OFTEN_UNTIL else REVIEW_EVERY) == 0:
+        if model.steps % UPKEEP == 0:
             model.twins.review()
 
 

@@ -5,13 +5,13 @@ from deciban.model cimport bounds
 from deciban.model.counts.cells cimport BaseRate, Cell
 
 cdef Py_ssize_t EXACT_KNOTS, MAX_KNOTS, REVIEW_EVERY
-cdef double HORIZON, CROWDED, KNOTS_PER_CUBE_ROOT, CHANCE, NATS_PER_SHARE
+cdef double HORIZON, CROWDED, KNOTS_PER_CUBE_ROOT
 cdef double SPREAD_HORIZON, STANDARD_LIMIT, OUTLIER, INFINITE
 
 @cython.final
 @cython.no_gc
 cdef class Knot:
-    cdef public double position, traffic, rank, passing, demand
+    cdef public double position, traffic, rank, passing
     cdef public Cell cell
 
 @cython.final
@@ -36,22 +36,17 @@ cdef class Knots:
     @cython.locals(lower=Knot, upper=Knot)
     cdef void weigh(self, double value, BaseRate base, Place place) noexcept
     @cython.locals(lower=Knot, upper=Knot, added=bint)
-    cdef void learn(self, double value, Place place, BaseRate base, double yes, double no, double error, double surprise) noexcept
+    cdef void learn(self, double value, Place place, BaseRate base, double yes, double no, double error) noexcept
     cdef Knot _add(self, double value, Place place, Knot gap, BaseRate base)
     cdef void _inherit(self, Knot heir, Knot donor, double traffic, BaseRate base) noexcept
     cdef void _move(self, Knot donor, Knot heir, double part, BaseRate base) noexcept
     @cython.locals(knot=Knot, index=Py_ssize_t)
-    cdef Py_ssize_t _least_worth(self, Knot spared) noexcept
-    @cython.locals(knot=Knot, lower=Knot, upper=Knot)
-    cdef double _information(self, Py_ssize_t index) noexcept
+    cdef Py_ssize_t _least_used(self, Knot spared) noexcept
     cpdef bint are_exact(self) noexcept
     @cython.locals(knot=Knot, gap=Knot)
     cpdef void merge(self, Py_ssize_t index, BaseRate base)
     @cython.locals(knot=Knot)
     cdef void _review(self, double kept)
-
-cdef double _pooling_loss(Cell cell, double part, Cell other) noexcept
-cdef double _entropy(double yes, double no) noexcept
 
 @cython.final
 cdef class Spread:

@@ -10,10 +10,8 @@ EXACT_KNOTS = 32  # the first distinct values get a knot each, so small codes ar
 MAX_KNOTS = 64
 HORIZON = 8192.0  # values: knots are placed for the recent traffic, so they follow a range that moves
 REVIEW_EVERY = 64  # a power of two
-CROWDED = 1.5  # times its fair part of the traffic: the demand at which a gap gets a new knot
+CROWDED = 1.5  # times its fair part of the traffic: what passes through a gap that gets a new knot
 KNOTS_PER_CUBE_ROOT = 1.5  # of the values seen, as for the bins of a histogram
-CHANCE = 3.0  # nats that a knot may seem to tell by luck
-NATS_PER_SHARE = 5.0  # past that, these are worth as much as a fair part of the traffic
 SPREAD_HORIZON = 5000.0  # values
 STANDARD_LIMIT = 3.0  # deviations: a slope says nothing more of what lies beyond
 OUTLIER = 10.0  # deviations: a value beyond this moves the spread as if it were there
@@ -21,7 +19,7 @@ INFINITE = float("inf")
 
 
 class Knot:
-    __slots__ = ("cell", "demand", "passing", "position", "rank", "traffic")
+    __slots__ = ("cell", "passing", "position", "rank", "traffic")
 
     def __init__(self, position: float) -> None:
         self.position = position
@@ -29,7 +27,6 @@ class Knot:
         self.traffic = 0.0  # recent count
         self.rank = 0.5  # the share of the traffic below it
         self.passing = 0.0  # recent values between this knot and the next
-        self.demand = 0.0  # the same, with badly predicted ones weighing more
 
 
 class Place:
@@ -47,7 +44,7 @@ class Place:
 class Knots:
     def __init__(self, first: float) -> None:
         self.knots = [Knot(first)]
-        self.floor = Knot(-INFINITE)  # holds `passing` and `demand` for values below every knot
+        self.floor = Knot(-INFINITE)  # holds `passing` for values below every knot
         self.seen = 0
         self.traffic = 0.0
         self.crowded = 0.0
@@ -93,29 +90,18 @@ class Knots:
     def nearest(self, rank: float) -> float:
         return min(self.knots, key=lambda knot: abs(knot.rank - rank)).position
 
-    def learn(
-        self,
-        value: float,
-        place: Place,
-        base: BaseRate,
-        yes: float,
-        no: float,
-        error: float,
-        surprise: float,
-    ) -> None:
-        """Count a value that was just weighed. `surprise` is its error over the typical one."""
+    def learn(self, value: float, place: Place, base: BaseRate, yes: float, no: float, error: float) -> None:
+        """Count a value that was just weighed."""
         self.seen += 1
         self.traffic += 1.0
         lower, fraction, added = self.knots[place.index], place.fraction, False
         if value != lower.position:
             gap = self.floor if value < lower.position else lower
-            demand = 0.5 + 0.5 * surprise
-            added = self.are_exact() or gap.demand + demand > self.crowded
+            added = self.are_exact() or gap.passing + 1.0 > self.crowded
             if added:
                 lower, fraction = self._add(value, place, gap, base), 0.0
             else:
                 gap.passing += 1.0
-                gap.demand += demand
         rest = 1.0 - fraction
         lower.cell.learn(base, rest * yes, rest * no, rest * error)
         lower.traffic += rest
@@ -124,7 +110,7 @@ class Knots:
             upper.cell.learn(base, fraction * yes, fraction * no, fraction * error)
             upper.traffic += fraction
         if len(self.knots) > MAX_KNOTS:
-            self.merge(self._least_worth(lower), base)
+            self.merge(self._least_used(lower), base)
         if self.seen & (REVIEW_EVERY - 1) == 0:
             self._review(1.0 - REVIEW_EVERY / HORIZON * base.pace)
         elif added:
@@ -138,7 +124,6 @@ class Knots:
         if place.fraction:
             self._inherit(knot, self.knots[place.index + 1], gap.passing * place.fraction, base)
         knot.passing = gap.passing = gap.passing / 2.0
-        knot.demand = gap.demand = gap.demand / 2.0
         self.knots.insert(0 if gap is self.floor else place.index + 1, knot)
         self.reindex()
         return knot
@@ -154,26 +139,13 @@ class Knots:
         heir.traffic += part * donor.traffic
         donor.traffic *= 1.0 - part
 
-    def _least_worth(self, spared: Knot) -> int:
-        """A knot is worth its part of the traffic, and what it alone tells of the label."""
-        index, least, fair = 0, INFINITE, self.traffic / MAX_KNOTS
+    def _least_used(self, spared: Knot) -> int:
+        index, least = 0, INFINITE
         for i in range(len(self.knots)):
             knot = self.knots[i]
-            worth = knot.traffic / fair
-            if worth < least and knot is not spared:
-                in_use = min(1.0, knot.traffic)
-                worth += in_use * max(0.0, self._information(i) - CHANCE) / NATS_PER_SHARE
-                if worth < least:
-                    index, least = i, worth
+            if knot.traffic < least and knot is not spared:
+                index, least = i, knot.traffic
         return index
-
-    def _information(self, index: int) -> float:
-        """The nats that merging a knot would lose."""
-        knot = self.knots[index]
-        lower = self.knots[index - 1 if index else 1]
-        upper = self.knots[index + 1 if index + 1 < len(self.knots) else index - 1]
-        part = 0.0 if lower is upper else (knot.position - lower.position) / (upper.position - lower.position)
-        return _pooling_loss(knot.cell, 1.0 - part, lower.cell) + _pooling_loss(knot.cell, part, upper.cell)
 
     def merge(self, index: int, base: BaseRate) -> None:
         """Remove a knot, and give its counts to its neighbours."""
@@ -185,34 +157,20 @@ class Knots:
             self._move(knot, self.knots[place.index + 1], place.fraction, base)
         self._move(knot, self.knots[place.index], 1.0, base)
         gap = self.knots[index - 1] if index else self.floor
-        gap.passing += knot.passing
-        gap.demand = (gap.demand + knot.demand) / 2.0
+        gap.passing = (gap.passing + knot.passing) / 2.0  # or it would be split again at once
 
     def _review(self, kept: float) -> None:
         """Age the traffic, and work out the ranks from it."""
         self.floor.passing *= kept
-        self.floor.demand *= kept
         self.traffic *= kept
         below = 0.0
         for knot in self.knots:
             knot.traffic *= kept
             knot.passing *= kept
-            knot.demand *= kept
             knot.rank = min(1.0, (below + knot.traffic / 2.0) / self.traffic)
             below += knot.traffic
         wanted = min(MAX_KNOTS, 2.0 + KNOTS_PER_CUBE_ROOT * math.pow(self.seen, 1.0 / 3.0))
         self.crowded = CROWDED * self.traffic / wanted
-
-
-def _pooling_loss(cell: Cell, part: float, other: Cell) -> float:
-    yes, no = part * cell.yes, part * cell.no
-    return _entropy(yes + other.yes, no + other.no) - _entropy(yes, no) - _entropy(other.yes, other.no)
-
-
-def _entropy(yes: float, no: float) -> float:
-    if min(yes, no) < 1e-9:
-        return 0.0
-    return yes * math.log(1.0 + no / yes) + no * math.log(1.0 + yes / no)
 
 
 class Spread:

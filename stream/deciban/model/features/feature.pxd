@@ -8,7 +8,7 @@ from deciban.model.regression.relevance cimport Effect, Width
 
 cdef int CATEGORY, NUMBER, TOKENS, SIGN, ABSENT
 cdef long long NUMBER_LEVELS, LEVELS, STRENGTH_HORIZON, YOUNG, CONFINE_EVERY
-cdef double RECURRED, MAX_TESTED_EVIDENCE, RESIDUAL_PRIOR, MAX_WHOLE
+cdef double RECURRED, MAX_TESTED_EVIDENCE, MAX_WHOLE
 
 @cython.final
 cdef class Feature:
@@ -16,7 +16,7 @@ cdef class Feature:
     cdef public dict cells
     cdef public list levels
     cdef public Term counted, slope
-    cdef public Effect count_effect, slope_effect, residual_effect
+    cdef public Effect count_effect, slope_effect
     cdef public Knots knots
     cdef public object steps
     cdef public int column
@@ -32,10 +32,10 @@ cdef class Feature:
     cpdef double presence(self, BaseRate base) noexcept
     cpdef value_at(self, Py_ssize_t level)
     cdef void note_strength(self, double contribution) noexcept
-    cdef void test_relevance(self, Reading reading, Width width, BaseRate base, double target, double exposure, double predicted) noexcept
+    cdef void test_relevance(self, Reading reading, Width width, BaseRate base, double target, double exposure) noexcept
     @cython.locals(cell=Cell)
-    cdef Py_ssize_t count(self, Reading reading, BaseRate base, double yes, double no, double error, double surprise) except? -99
-    cdef Py_ssize_t _count_number(self, Reading reading, BaseRate base, double yes, double no, double error, double surprise) except? -99
+    cdef Py_ssize_t count(self, Reading reading, BaseRate base, double yes, double no, double error) except? -99
+    cdef Py_ssize_t _count_number(self, Reading reading, BaseRate base, double yes, double no, double error) except? -99
     cdef void _give_level(self, Cell cell, value)
     @cython.locals(cell=Cell)
     cdef Cell _cell_for(self, value)

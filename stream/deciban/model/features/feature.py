@@ -20,7 +20,6 @@ SLOPE_VARIANCE = 0.3
 STRENGTH_HORIZON = 200  # labels
 MAX_TESTED_EVIDENCE = 10.0  # nats: one long list must not decide a feature's relevance
 YOUNG = 256  # labels. Past them its relevance is worked out at every eighth
-RESIDUAL_PRIOR = 0.1  # the chance that a number which matters does so only beside others
 CONFINE_EVERY = 16  # labels: a power of two
 MAX_WHOLE = 9e18  # a larger integer is kept as a float, so that it fits any record
 
@@ -51,7 +50,6 @@ class Feature:
         self.spread = Spread()
         self.slope = Term(0, 0.0, SLOPE_VARIANCE)
         self.slope_effect = Effect()
-        self.residual_effect = Effect()  # a number can matter only beside others, as in a difference
 
     def size(self) -> int:
         return len(self.cells) + self.number_size()
@@ -79,41 +77,25 @@ class Feature:
         self.strength += (abs(contribution) - self.strength) / min(self.learned + 1, STRENGTH_HORIZON)
 
     def test_relevance(
-        self,
-        reading: "Reading",
-        width: Width,
-        base: BaseRate,
-        target: float,
-        exposure: float,
-        predicted: float,
+        self, reading: "Reading", width: Width, base: BaseRate, target: float, exposure: float
     ) -> None:
-        """Revise its gate, from the errors of the base rate and of the whole model."""
-        base_error, base_variance = (
-            target - exposure * base.rate,
-            base.rate * (1.0 - base.rate) * max(exposure, 0.0),
-        )
-        pace = base.pace
+        """Revise its gate, from the error of the base rate."""
+        error, variance = target - exposure * base.rate, base.rate * (1.0 - base.rate) * max(exposure, 0.0)
         self.count_effect.observe(
-            bounds.clip(reading.evidence, MAX_TESTED_EVIDENCE), base_error, base_variance, pace
+            bounds.clip(reading.evidence, MAX_TESTED_EVIDENCE), error, variance, base.pace
         )
         if reading.standard:
-            variance = predicted * (1.0 - predicted) * max(exposure, 0.0)
-            error_without = target - exposure * predicted + variance * reading.contribution
-            self.slope_effect.observe(reading.standard, base_error, base_variance, pace)
-            self.residual_effect.observe(reading.standard, error_without, variance, pace)
+            self.slope_effect.observe(reading.standard, error, variance, base.pace)
         if width.prior >= 1.0:
             self.relevance = 1.0
         elif self.learned < YOUNG or self.learned % 8 == 0:
             odds = self.count_effect.bayes_factor()
             if self.has_numbers:
-                odds = (1.0 - RESIDUAL_PRIOR) / 2.0 * (odds + self.slope_effect.bayes_factor())
-                odds += RESIDUAL_PRIOR * self.residual_effect.bayes_factor()
+                odds = (odds + self.slope_effect.bayes_factor()) / 2.0
             self.relevance = width.relevance(odds)
         self.gate = self.relevance * width.shrinkage
 
-    def count(
-        self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float, surprise: float
-    ) -> int:
+    def count(self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float) -> int:
         """Count the value of a fresh reading. Returns by how much its size grew."""
         if reading.kind == ABSENT:
             self.absence.learn(base, yes, no, error if reading.evidence else 0.0)
@@ -123,7 +105,7 @@ class Feature:
         self.recent = self.recent * base.recency(self.stamp) + 1.0
         self.stamp = base.labels
         if reading.kind == NUMBER:
-            return self._count_number(reading, base, yes, no, error, surprise)
+            return self._count_number(reading, base, yes, no, error)
         if reading.kind == TOKENS:
             for token in reading.value:
                 self._cell_for(token).learn(base, yes, no, error)
@@ -137,14 +119,12 @@ class Feature:
                 self._give_level(cell, reading.value)
         return len(self.cells) - cells
 
-    def _count_number(
-        self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float, surprise: float
-    ) -> int:
+    def _count_number(self, reading: "Reading", base: BaseRate, yes: float, no: float, error: float) -> int:
         number, knots = reading.number, len(self.knots.knots) if self.has_numbers else 0
         if not self.has_numbers:
             self.start_numbers(number)
             self.knots.locate(number, reading.place)
-        self.knots.learn(number, reading.place, base, yes, no, error, surprise)
+        self.knots.learn(number, reading.place, base, yes, no, error)
         self.spread.learn(number)
         if self.learned & (CONFINE_EVERY - 1) == 0:
             self.spread.confine(self.knots)

@@ -10,7 +10,7 @@ from deciban.model.counts import cells
 from deciban.model.counts.steps import Steps
 from deciban.model.regression import calibration
 from deciban.model.stored import version_2
-from deciban.model.stored.version_2 import Cells, Count, Effect, Filter, Knots, Spread, Term, Twins, Width
+from deciban.model.stored.version_2 import Cells, Count, Effect, Filter, Spread, Term, Twins, Width
 
 _Form = TypeVar("_Form", bound=Struct)
 
@@ -44,12 +44,23 @@ class Calibration(Struct):
     lead: float
 
 
+class Knots(Struct):
+    seen: Count
+    traffic: float
+    crowded: float
+    passing_below: float
+    positions: list[float]
+    traffics: list[float]
+    ranks: list[float]
+    passing: list[float]
+    cells: Cells
+
+
 class Numbers(Struct):
     knots: Knots
     spread: Spread
     slope: Term
     slope_effect: Effect
-    residual_effect: Effect
 
 
 class Feature(Struct):
@@ -158,8 +169,9 @@ def _as(form: type[_Form], old: Struct, **given: Any) -> _Form:
 def _feature(feature: version_2.Feature, old: version_2.Model) -> Feature:
     if feature.numbers is None:
         return _as(Feature, feature, steps=None)
+    numbers = _as(Numbers, feature.numbers, knots=_as(Knots, feature.numbers.knots))
     steps = _of_pockets(feature.numbers.pockets, old.base.labels, old.settings["half_life"] or math.inf)
-    return _as(Feature, feature, numbers=_as(Numbers, feature.numbers), steps=steps)
+    return _as(Feature, feature, numbers=numbers, steps=steps)
 
 
 def _of_pockets(pockets: version_2.Pockets, labels: int, half_life: float) -> Steps | None:

@@ -34,6 +34,7 @@ if __name__ == "__main__":  # Cython's workers import this file
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=RUNTIME,
         nthreads=JOBS,
+        cache=os.environ.get("CYTHON_CACHE_DIR", False),
     )
     for extension in extensions:
         extension.optional = True

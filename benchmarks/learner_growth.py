@@ -1,6 +1,6 @@
 """How the learner's time and memory grow with the width of an event, the stream's age and its variety.
 
-    python -m benchmarks.learner_growth [width] [age] [half_life] [values] [names] [numeric_names]
+    python -m benchmarks.learner_growth [width] [pauses] [age] [half_life] [values] [names] [numeric_names]
 
 The last three each take ten million distinct values or names, in a process of their own.
 """
@@ -8,6 +8,7 @@ The last three each take ten million distinct values or names, in a process of t
 import random
 import resource
 import sys
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.learner_speed import microseconds
@@ -26,6 +27,21 @@ def width():
     for features in (10, 100, 300, 1000):
         cost = microseconds(AgreementClassifier(), [example(features) for _ in range(5000)])
         print(f"{features:>5} features: {cost:7.1f} us an event, {1000 * cost / features:.0f} ns a feature")
+
+
+def pauses():
+    """The longest lessons are those at which a tree is grown."""
+    for features in (10, 300):
+        model, times = AgreementClassifier(), []
+        for _ in range(40_000):
+            x, y = example(features)
+            start = time.thread_time()
+            model.learn_one(x, y)
+            times.append(1000 * (time.thread_time() - start))
+        times.sort()
+        print(
+            f"{features:>5} features: a lesson takes {times[-40]:.1f} ms once in 1,000, {times[-1]:.1f} at most"
+        )
 
 
 def age():
@@ -71,7 +87,7 @@ def numeric_names():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (width, age, half_life, values, names, numeric_names)}
+    parts = {part.__name__: part for part in (width, pauses, age, half_life, values, names, numeric_names)}
     for name in sys.argv[1:] or parts:
         with ProcessPoolExecutor(1) as process:
             process.submit(parts[name]).result()

@@ -26,6 +26,7 @@ def run(*paths):
     return json.loads(subprocess.check_output([sys.executable, "-P", "-c", SCRIPT], env=environment))
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not COMPILED, reason="the core is not compiled, so there is nothing to compare")
 def test_plain_python_gives_the_same_probabilities(tmp_path):
     package = Path(deciban.__file__).parent

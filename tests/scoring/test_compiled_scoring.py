@@ -29,6 +29,7 @@ def run(folder):
     return subprocess.check_output([sys.executable, "-P", "-c", SCRIPT], env=environment).split(b"\n", 1)
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not COMPILED, reason="the core is not compiled, so there is nothing to compare")
 def test_plain_python_publishes_and_stores_the_same_bytes(tmp_path):
     package = Path(deciban.__file__).parent

@@ -39,9 +39,7 @@ def pauses():
             model.learn_one(x, y)
             times.append(1000 * (time.thread_time() - start))
         times.sort()
-        print(
-            f"{features:>5} features: a lesson takes {times[-40]:.1f} ms once in 1,000, {times[-1]:.1f} at most"
-        )
+        print(f"{features:>5} features: {times[-40]:.1f} ms once in 1,000 lessons, {times[-1]:.1f} at most")
 
 
 def age():

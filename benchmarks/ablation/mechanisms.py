@@ -30,6 +30,7 @@ MECHANISMS = {
     # Numbers
     "interpolation": Edit(KNOTS, "place.fraction = max(", "place.fraction = 0.0 * max("),
     "moving-knots": Edit(KNOTS, " or gap.passing + 1.0 > self.crowded", ""),
+    "telling-knots": Edit(KNOTS, "in_use = min(1.0, knot.traffic)", "in_use = 0.0"),
     "slopes": Edit(FEATURE, "Term(0, 0.0, SLOPE_VARIANCE)", "Term(0, 0.0, 0.0)"),
     "outlier-recovery": Edit(FEATURE, "self.spread.confine(self.knots)"),
     # The filter

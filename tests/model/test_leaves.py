@@ -75,6 +75,50 @@ def test_leaves_go_when_they_stop_paying():
     assert sum(abs(reason.log_odds) for reason in joint(model.explain_one(x).reasons)) < 0.1
 
 
+def a_stray_number(rng, index):
+    x = {"size": rng.choice("abcd"), "amount": rng.uniform(0, 100)}
+    return x | {"size": 42} if index == 1000 else x, 3 if (x["size"] in "ab") == (x["amount"] > 50) else -3
+
+
+def a_new_value(rng, index):
+    is_new, amount = rng.random() < 0.5, rng.uniform(0, 100)
+    device = f"d{index}" if is_new else f"k{rng.randrange(50)}"
+    return {"device": device, "amount": amount}, 3 if is_new == (amount > 50) else -3
+
+
+def seconds_apart(rng, index):
+    opened, wait = 1.7e9 + 60 * index, rng.uniform(0, 30)
+    return {"opened": opened, "paid": opened + wait}, 3 if wait < 10 else -3
+
+
+def tuples_for_names(rng, _):
+    x = {(name, 1): rng.random() < 0.5 for name in "ab"}
+    return x, 3 if len(set(x.values())) == 1 else -3
+
+
+@long
+@pytest.mark.parametrize("event", [a_stray_number, a_new_value, seconds_apart, tuples_for_names])
+def test_leaves_are_found_in_fields_of_any_kind(event):
+    assert regret(AgreementClassifier(), draw(4000, event), last=1500) < 0.04
+
+
+def test_a_list_is_said_by_its_telling_tokens():
+    def event(rng, _):
+        x = {"words": ["dear", "sir", "or", rng.choice(["urgent", "thanks"])], "amount": rng.uniform(0, 100)}
+        return x, 3 if "urgent" in x["words"] and x["amount"] > 50 else -3
+
+    model = AgreementClassifier()
+    play(model, draw(1500, event))
+    reason = joint(model.explain_one({"words": ["dear", "sir", "or", "urgent"], "amount": 90}).reasons)[0]
+    assert "words has urgent" in reason.text
+
+
+def test_leaves_are_looked_up_by_their_features_in_any_order(model):
+    rows = list(model._learner.weights(("new", "amount")))
+    assert len(rows) > 10
+    assert rows == [row for row in model.weights() if row.feature == ("amount", "new")]
+
+
 def test_what_a_reason_says_is_true_of_its_event(model):
     checked = 0
     for x, _, _ in draw(200, mixed, seed=1):
@@ -137,16 +181,16 @@ def test_the_model_stops_growing():
         for _ in range(20_000):
             learner.learn({name: rng.random() for name in "abc"}, rng.random() < 0.3)
         sizes.append(len(snapshot.dump(learner)))
-    assert max(sizes) < 16_384 * (48 + 3 * 4) + 200_000
+    assert max(sizes) < 16_384 * (48 + 3 * 8) + 200_000
 
 
 def test_an_erased_number_or_feature_leaves_the_sample():
     learner, number = Learner(Settings()), 123456.78
     for index, (x, y, _) in enumerate(draw(600, mixed)):
         learner.learn(x | {"amount": number} if index % 50 == 1 else x, y)
-    assert snapshot.dump(learner).count(struct.pack("<f", number)) == 12
+    assert snapshot.dump(learner).count(struct.pack("<d", number)) == 12
     learner.forget_value("amount", number)
-    assert struct.pack("<f", number) not in snapshot.dump(learner)
+    assert struct.pack("<d", number) not in snapshot.dump(learner)
     learner.forget_feature("amount")
     assert b"amount" not in snapshot.dump(learner)
     assert math.isfinite(snapshot.load(snapshot.dump(learner)).score({"amount": 1.0, "new": True}).log_odds)

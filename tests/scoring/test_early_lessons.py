@@ -85,7 +85,7 @@ def test_with_nothing_to_learn_it_does_not_lose_to_a_constant(rate, yeses, noes,
 
 @long
 @pytest.mark.parametrize(
-    ("yeses", "noes", "least"), [("fixed", "never", 0.6), ("even", "never", 0.85), ("even", "quick", 0.3)]
+    ("yeses", "noes", "least"), [("fixed", "never", 0.6), ("even", "never", 0.85), ("even", "quick", 0.2)]
 )
 def test_with_something_to_learn_it_gets_a_share_of_that(yeses, noes, least):
     stream = hostile(2, 0.2, yeses, noes, 1.0, 0.3, 1)

@@ -102,8 +102,7 @@ def _forget_category(model: Parameters, feature: Feature, value: Any) -> None:
     if value in feature.levels:
         level = feature.levels.index(value)
         feature.levels[level] = None  # the others keep their rows
-        if not feature.has_numbers:
-            model.forest.forget(feature, level)
+        model.forest.forget(feature, level, True)
         for pair in _pairs_of(model, feature):
             pair.forget(feature, level)
 
@@ -113,7 +112,7 @@ def _forget_knot(model: Parameters, feature: Feature, value: Any) -> list[Pair]:
     positions = [knot.position for knot in feature.knots.knots] if feature.has_numbers else []
     if isinstance(value, (bool, str)) or not positions:
         return []
-    model.forest.forget(feature, value)
+    model.forest.forget(feature, value, False)
     holders: list[Feature | Pair] = [feature, *_pairs_of(model, feature)]
     for holder in holders:
         if holder.steps is not None and holder.steps.shows(value):

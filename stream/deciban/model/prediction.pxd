@@ -52,7 +52,7 @@ cdef class Prediction:
     cdef void _sort(self)
     @cython.locals(other=Reading, readings=list, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
     cdef void _insert(self, Reading reading)
-    @cython.locals(reading=Reading, pair=PairReading, ranking=_Ranking, group=int, feature=Feature)
+    @cython.locals(reading=Reading, pair=PairReading, ranking=_Ranking, group=int, feature=Feature, own=Reading)
     cpdef list reasons(self, Py_ssize_t limit=*, say=*)
     @cython.locals(reading=Reading, feature=Feature)
     cdef bint _joins_its_feature(self, int group) except -1

@@ -242,8 +242,9 @@ class Prediction:
                 feature = walk.only_feature(group)
                 if feature is None:
                     ranking.add(None, None, log_odds, group)
-                else:
-                    ranking.add(feature.name, None, log_odds, -1)
+                else:  # it is absent, or a list with no known token
+                    own = self.readings.of(feature)
+                    ranking.add(feature.name, None if own is None else own.value, log_odds, -1)
         return ranking.reasons(walk, self.readings, say)
 
     def _joins_its_feature(self, group: int) -> bool:

@@ -23,6 +23,10 @@ class Weight(NamedTuple):
     log_odds: float  # what the value adds today
 
 
+class LeafWeight(Weight):
+    """Its value is its conditions."""
+
+
 class Summary(NamedTuple):
     """A feature, a pair, or the leaves on a set of features, over the events that were learned lately."""
 
@@ -41,7 +45,7 @@ def rows(model: Parameters, name: Any = None) -> Iterator[Weight]:
     for pair in list(model.pairs.active):
         if name in (None, _name(pair)):
             yield from _pair_rows(model, pair)
-    if name is None or (isinstance(name, tuple) and name not in _paired(model)):
+    if name is None or isinstance(name, tuple):
         yield from _leaf_rows(model, name)
 
 
@@ -121,24 +125,27 @@ def _pair_weight(model: Parameters, pair: Pair, values: tuple[Any, Any]) -> floa
 
 def _leaf_rows(model: Parameters, names: tuple[Any, ...] | None) -> list[Weight]:
     """Those on one feature are in its own rows. Leaves with the same conditions share a row."""
-    seated, scale, found = model.forest.columns.features, _leaf_scale(model), dict[Any, Weight]()
+    scale, found = _leaf_scale(model), dict[Any, Weight]()
     for group, members in model.forest.groups().items():
-        if names in (None, group):
+        if names is None or set(names) == set(group):
             for tree, node, yes, no, weight in members:
-                key = group, words.rule(tree, node, seated)
+                key = group, words.rule(tree, node, model.forest.columns)
                 before = found[key].log_odds if key in found else 0.0
-                found[key] = Weight(*key, max(yes, 0.0), max(no, 0.0), before + scale * weight)
+                found[key] = LeafWeight(*key, max(yes, 0.0), max(no, 0.0), before + scale * weight)
     return list(found.values())
 
 
 def _leaf_summaries(model: Parameters) -> list[Summary]:
-    found, scale, paired = [], _leaf_scale(model), _paired(model)
+    found, scale = [], _leaf_scale(model)
+    paired = [
+        set(names) for names in (*model.named_pairs, *map(_name, model.pairs.active))
+    ]  # they have a line
     events = {tree: max(tree.yes[0] + tree.no[0], 1e-9) for tree in model.forest.trees}
     for group, members in model.forest.groups().items():
         effect = scale * sum(
             abs(weight) * max(yes + no, 0.0) / events[tree] for tree, _, yes, no, weight in members
         )
-        if effect and group not in paired:
+        if effect and set(group) not in paired:
             presence = min(model.vocabulary.features[name].presence(model.base) for name in group)
             found.append(Summary(group, "leaves", effect, presence, len(members)))
     return sorted(found, key=lambda summary: -summary.effect)[:LEAF_GROUPS]
@@ -146,10 +153,6 @@ def _leaf_summaries(model: Parameters) -> list[Summary]:
 
 def _leaf_scale(model: Parameters) -> float:
     return model.calibration.share() * model.published(1.0)
-
-
-def _paired(model: Parameters) -> set[Any]:
-    return {*model.named_pairs, *map(_name, model.pairs.active)}
 
 
 def _name(pair: Pair) -> tuple[Any, Any]:

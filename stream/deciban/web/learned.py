@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from deciban.events.derived import Parse
 from deciban.histories import sentence
 from deciban.model.learner import Learner
-from deciban.model.weights import Weight
+from deciban.model.weights import LeafWeight, Weight
 from deciban.monitor.tally import constant_loss
 
 FEATURES_SHOWN = 50
@@ -52,7 +52,7 @@ class FeatureDetail(Struct):
     values: list[ValueRow]  # the other values, the strongest and best supported first
     value_count: int
     matches: int
-    cells: list[ValueRow]  # of a pair's grid, in place of the others
+    cells: list[ValueRow]  # of a pair's grid, beside the `values` of its leaves
 
 
 def summarise(learner: Learner, search: str = "", limit: int | None = FEATURES_SHOWN) -> ModelSummary:
@@ -94,7 +94,7 @@ class FeatureReading:
 
     def add(self, weight: Weight) -> None:
         detail, value = self._detail, weight.value
-        if self._is_grid:
+        if self._is_grid and not isinstance(weight, LeafWeight):
             detail.cells.append(_worded_row(weight, self._parse))
             return
         # Knots come first and ascend. A number after them is a token from a list.

@@ -5,7 +5,7 @@ from deciban.model cimport bounds
 from deciban.model.counts.cells cimport BaseRate, Cell
 
 cdef Py_ssize_t EXACT_KNOTS, MAX_KNOTS, REVIEW_EVERY
-cdef double HORIZON, CROWDED, KNOTS_PER_CUBE_ROOT
+cdef double HORIZON, CROWDED, KNOTS_PER_CUBE_ROOT, CHANCE, NATS_PER_SHARE
 cdef double SPREAD_HORIZON, STANDARD_LIMIT, OUTLIER, INFINITE
 
 @cython.final
@@ -41,12 +41,17 @@ cdef class Knots:
     cdef void _inherit(self, Knot heir, Knot donor, double traffic, BaseRate base) noexcept
     cdef void _move(self, Knot donor, Knot heir, double part, BaseRate base) noexcept
     @cython.locals(knot=Knot, index=Py_ssize_t)
-    cdef Py_ssize_t _least_used(self, Knot spared) noexcept
+    cdef Py_ssize_t _least_worth(self, Knot spared) noexcept
+    @cython.locals(knot=Knot, lower=Knot, upper=Knot)
+    cdef double _information(self, Py_ssize_t index) noexcept
     cpdef bint are_exact(self) noexcept
     @cython.locals(knot=Knot, gap=Knot)
     cpdef void merge(self, Py_ssize_t index, BaseRate base)
     @cython.locals(knot=Knot)
     cdef void _review(self, double kept)
+
+cdef double _pooling_loss(Cell cell, double part, Cell other) noexcept
+cdef double _entropy(double yes, double no) noexcept
 
 @cython.final
 cdef class Spread:

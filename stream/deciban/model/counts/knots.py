@@ -12,6 +12,8 @@ HORIZON = 8192.0  # values: knots are placed for the recent traffic, so they fol
 REVIEW_EVERY = 64  # a power of two
 CROWDED = 1.5  # times its fair part of the traffic: what passes through a gap that gets a new knot
 KNOTS_PER_CUBE_ROOT = 1.5  # of the values seen, as for the bins of a histogram
+CHANCE = 3.0  # nats that a knot may seem to tell by luck
+NATS_PER_SHARE = 5.0  # past that, these are worth as much as a fair part of the traffic
 SPREAD_HORIZON = 5000.0  # values
 STANDARD_LIMIT = 3.0  # deviations: a slope says nothing more of what lies beyond
 OUTLIER = 10.0  # deviations: a value beyond this moves the spread as if it were there
@@ -110,7 +112,7 @@ class Knots:
             upper.cell.learn(base, fraction * yes, fraction * no, fraction * error)
             upper.traffic += fraction
         if len(self.knots) > MAX_KNOTS:
-            self.merge(self._least_used(lower), base)
+            self.merge(self._least_worth(lower), base)
         if self.seen & (REVIEW_EVERY - 1) == 0:
             self._review(1.0 - REVIEW_EVERY / HORIZON * base.pace)
         elif added:
@@ -139,13 +141,26 @@ class Knots:
         heir.traffic += part * donor.traffic
         donor.traffic *= 1.0 - part
 
-    def _least_used(self, spared: Knot) -> int:
-        index, least = 0, INFINITE
+    def _least_worth(self, spared: Knot) -> int:
+        """A knot is worth its part of the traffic, and what it alone tells of the label."""
+        index, least, fair = 0, INFINITE, self.traffic / MAX_KNOTS
         for i in range(len(self.knots)):
             knot = self.knots[i]
-            if knot.traffic < least and knot is not spared:
-                index, least = i, knot.traffic
+            worth = knot.traffic / fair
+            if worth < least and knot is not spared:
+                in_use = min(1.0, knot.traffic)
+                worth += in_use * max(0.0, self._information(i) - CHANCE) / NATS_PER_SHARE
+                if worth < least:
+                    index, least = i, worth
         return index
+
+    def _information(self, index: int) -> float:
+        """The nats that merging a knot would lose."""
+        knot = self.knots[index]
+        lower = self.knots[index - 1 if index else 1]
+        upper = self.knots[index + 1 if index + 1 < len(self.knots) else index - 1]
+        part = 0.0 if lower is upper else (knot.position - lower.position) / (upper.position - lower.position)
+        return _pooling_loss(knot.cell, 1.0 - part, lower.cell) + _pooling_loss(knot.cell, part, upper.cell)
 
     def merge(self, index: int, base: BaseRate) -> None:
         """Remove a knot, and give its counts to its neighbours."""
@@ -171,6 +186,17 @@ class Knots:
             below += knot.traffic
         wanted = min(MAX_KNOTS, 2.0 + KNOTS_PER_CUBE_ROOT * math.pow(self.seen, 1.0 / 3.0))
         self.crowded = CROWDED * self.traffic / wanted
+
+
+def _pooling_loss(cell: Cell, part: float, other: Cell) -> float:
+    yes, no = part * cell.yes, part * cell.no
+    return _entropy(yes + other.yes, no + other.no) - _entropy(yes, no) - _entropy(other.yes, other.no)
+
+
+def _entropy(yes: float, no: float) -> float:
+    if min(yes, no) < 1e-9:
+        return 0.0
+    return yes * math.log(1.0 + no / yes) + no * math.log(1.0 + yes / no)
 
 
 class Spread:

@@ -1,13 +1,12 @@
 cimport cython
 
-from deciban.model cimport bounds
 from deciban.model.counts.cells cimport BaseRate
 from deciban.model.features cimport feature as features
 from deciban.model.features cimport usual
 from deciban.model.features.feature cimport Feature, Reading, Readings
 
 cdef int SLOTS, ZERO, NUMBER, LEVEL, EVIDENCE, LEVELS
-cdef double MISSING, LARGEST
+cdef double MISSING
 
 @cython.final
 cdef class Columns:
@@ -15,14 +14,15 @@ cdef class Columns:
     cdef public int[::1] kinds
     cdef public double[::1] gains
     cdef double[::1] promise
-    cdef public int span
+    cdef readonly int span
+    cdef readonly long long numbers
 
-    @cython.locals(before=Feature)
-    cpdef void seat(self, int slot, Feature feature)
+    @cython.locals(before=Feature, one=cython.longlong)
+    cpdef void seat(self, int slot, Feature feature, int kind)
     @cython.locals(slot=int)
     cpdef bint can_split(self, long long column, long long minus, bint by_level) except -1
     @cython.locals(reading=Reading, slot=int, one=cython.longlong, lacked=cython.longlong)
-    cdef long long fill(self, double[::1] row, Readings readings) noexcept
+    cdef long long fill(self, double[::1] row, Readings readings, bint is_partial) noexcept
     @cython.locals(feature=Feature, slot=int, one=cython.longlong, unknown=cython.longlong)
     cdef long long unknown(self, long long lacked, long long labels) noexcept
     @cython.locals(feature=Feature, slot=int)
@@ -31,4 +31,4 @@ cdef class Columns:
     cdef Feature weakest(self, BaseRate base)
 
 cdef double effect(Feature feature, BaseRate base) noexcept
-cdef int kind_of(Feature feature) noexcept
+cdef int kind_of(Feature feature, bint is_number) noexcept

@@ -4,7 +4,6 @@
 from array import array
 from typing import Any
 
-from deciban.model import bounds
 from deciban.model.counts.cells import BaseRate
 from deciban.model.features import feature as features
 from deciban.model.features import usual
@@ -16,26 +15,27 @@ ZERO = 62  # a further slot, which is always 0: a split that is no difference su
 NUMBER, LEVEL, EVIDENCE = 0, 1, 2
 LEVELS = features.LEVELS - features.NUMBER_LEVELS
 MISSING = float("nan")
-LARGEST = 1e38  # fits the sample's 4 bytes
 
 
 class Columns:
     def __init__(self) -> None:
         self.features: list[Any] = [None] * SLOTS  # replaced, since old predictions hold it
         self.kinds = array("i", [NUMBER] * SLOTS)
+        self.numbers = 0  # the slots of that kind, as bits
         self.gains = array("d", [0.0] * SLOTS)  # the loss that each one's splits have lately saved
         self.promise = array("d", [0.0] * SLOTS)  # as of the last `weigh`
         self.span = 0  # the slots from here on are empty
 
-    def seat(self, slot: int, feature: Feature | None) -> None:
+    def seat(self, slot: int, feature: Feature | None, kind: int) -> None:
         before = self.features[slot]
         if before is not None:
             before.column = -1
         self.features = self.features.copy()
         self.features[slot], self.gains[slot] = feature, 0.0
+        self.kinds[slot], self.span, one = kind, max(self.span, slot + 1), 1
+        self.numbers = self.numbers | one << slot if kind == NUMBER else self.numbers & ~(one << slot)
         if feature is not None:
-            feature.column, self.kinds[slot] = slot, kind_of(feature)
-            self.span = max(self.span, slot + 1)
+            feature.column = slot
 
     def can_split(self, column: int, minus: int, by_level: bool) -> bool:
         read = [column] if minus == ZERO else [column, minus]
@@ -48,8 +48,8 @@ class Columns:
                 return False
         return not by_level or minus == ZERO
 
-    def fill(self, row: Any, readings: Readings) -> int:
-        """Returns the slots, as bits, of which the event says nothing. A value never learned is as none."""
+    def fill(self, row: Any, readings: Readings, is_partial: bool) -> int:
+        """Returns the slots, as bits, of which the event says nothing. A new value is `MISSING` too."""
         one = 1
         lacked = (one << self.span) - 1
         for slot in range(self.span):
@@ -66,10 +66,10 @@ class Columns:
                 row[slot] = reading.evidence if reading.evidence else MISSING
             elif self.kinds[slot] == NUMBER:
                 if reading.kind == features.NUMBER:
-                    row[slot] = bounds.clip(reading.number, LARGEST)
+                    row[slot] = reading.number
             elif reading.kind == features.CATEGORY and reading.coordinate >= 0.0:
                 row[slot] = reading.coordinate - features.NUMBER_LEVELS
-            if row[slot] == row[slot]:
+            if row[slot] == row[slot] or not is_partial:
                 lacked ^= one << slot
         return lacked
 
@@ -113,7 +113,8 @@ def effect(feature: Feature, base: BaseRate) -> float:
     return feature.strength * feature.presence(base)
 
 
-def kind_of(feature: Feature) -> int:
-    if feature.has_numbers:
+def kind_of(feature: Feature, is_number: bool) -> int:
+    """A field of numbers and text stays what it `is`, until the other is twice as common."""
+    if feature.has_numbers and 3 * feature.spread.seen > (1 if is_number else 2) * feature.learned:
         return NUMBER
     return LEVEL if 0 < len(feature.levels) < LEVELS else EVIDENCE

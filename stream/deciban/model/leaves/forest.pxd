@@ -33,7 +33,7 @@ cdef class Forest:
     @cython.locals(tree=Tree, number=int, slot=int)
     cpdef void release(self, Feature feature)
     @cython.locals(number=int)
-    cpdef void forget(self, Feature feature, double value)
+    cpdef void forget(self, Feature feature, double value, bint is_level)
     @cython.locals(old=Tree)
     cpdef void plant(self, int number, Tree tree)
     @cython.locals(reading=Reading, feature=Feature, best=Feature, weakest=Feature, free=int, most=double)

@@ -93,17 +93,19 @@ class Forest:
         """Empty its slot, and drop the leaves that read it."""
         slot = feature.column
         if slot >= 0:
-            self.columns.seat(slot, None)
+            self.columns.seat(slot, None, slots.EVIDENCE)
             self.sample.open_column(slot)
             for number in range(len(self.trees)):
                 tree = self.trees[number]
                 if tree.splits_on(slot):
                     self.plant(number, tree.without(tree.splits_on(slot)))
 
-    def forget(self, feature: Feature, value: float) -> None:
+    def forget(self, feature: Feature, value: float, is_level: bool) -> None:
         """Blank a number or a level in the sample."""
-        if feature.column >= 0 and self.columns.kinds[feature.column] != slots.EVIDENCE:
-            blanked = self.sample.blank(feature.column, bounds.clip(value, slots.LARGEST))
+        if feature.column >= 0 and self.columns.kinds[feature.column] == (
+            slots.LEVEL if is_level else slots.NUMBER
+        ):
+            blanked = self.sample.blank(feature.column, value)
             for number in range(len(self.trees) if blanked else 0):
                 self.sample.route_all(self.trees[number], number)
 
@@ -127,12 +129,14 @@ class Forest:
         columns, best, most = self.columns, None, 0.0
         for reading in readings.all:
             feature = reading.feature
-            if feature.column >= 0 and columns.kinds[feature.column] != slots.kind_of(feature):
-                self._hand_over(feature, feature)
+            if feature.column >= 0:
+                kind = columns.kinds[feature.column]
+                if kind != slots.kind_of(feature, kind == slots.NUMBER):
+                    self._hand_over(feature, feature)
         free = columns.features.count(None)
         for reading in readings.all:
             feature = reading.feature
-            if feature.column >= 0 or type(feature.name) is tuple:
+            if feature.column >= 0 or (self.pairs and feature.name in self.pairs):
                 continue
             if free:
                 self._take_slot(columns.features.index(None), feature)
@@ -151,7 +155,7 @@ class Forest:
 
     def _take_slot(self, slot: int, feature: Feature) -> None:
         self.sample.open_column(slot)
-        self.columns.seat(slot, feature)
+        self.columns.seat(slot, feature, slots.kind_of(feature, False))
 
     def _regrow(self, base: BaseRate) -> None:
         number, room = len(self.trees), self.most - self.size + 1

@@ -12,7 +12,7 @@ cdef class Sample:
     cdef int _room, _width
     cdef public long long random
     cdef public double threshold
-    cdef float[::1] _values
+    cdef double[::1] _values
     cdef double[::1] facts
     cdef unsigned char[::1] ends
     cdef list _queue
@@ -32,6 +32,6 @@ cdef class Sample:
     @cython.locals(row=int)
     cpdef void route_all(self, Tree tree, int number) noexcept
     @cython.locals(row=int, value=double)
-    cpdef void restore_column(self, int slot, int kind, float[::1] values)
-    @cython.locals(at=int, held=double, count=int)
+    cpdef void restore_column(self, int slot, int kind, double[::1] values)
+    @cython.locals(at=int, count=int)
     cdef int blank(self, int slot, double value) except -1

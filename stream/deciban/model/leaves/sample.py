@@ -22,7 +22,7 @@ class Sample:
         self.size = self._room = self._width = 0  # rows held; rows and columns that there is room for
         self.threshold = -1e300  # the highest priority that was left out
         self.random = 1  # part of the state, so that a loaded model draws what it would have drawn
-        self._values = array("f")  # column after column
+        self._values = array("d")  # column after column
         self.facts = array("d")
         self.ends = array("B")  # the last leaf of each row in each tree
         self._queue: list[tuple[float, int]] = []  # a heap of the rows, by priority
@@ -40,8 +40,8 @@ class Sample:
             self._values[slot * self._room + row] = slots.MISSING
 
     def _reserve(self, room: int, width: int) -> None:
-        columns = [self.column(slot).ljust(4 * room, b"\0") for slot in range(self._width)]
-        self._values = array("f", b"".join(columns).ljust(4 * room * width, b"\0"))
+        columns = [self.column(slot).ljust(8 * room, b"\0") for slot in range(self._width)]
+        self._values = array("d", b"".join(columns).ljust(8 * room * width, b"\0"))
         self.facts = array("d", bytes(self.facts).ljust(8 * FACTS * room, b"\0"))
         self.ends = array("B", bytes(self.ends).ljust(TREES * room, b"\0"))
         self._room, self._width = room, width
@@ -113,9 +113,9 @@ class Sample:
 
     def blank(self, slot: int, value: float) -> int:
         """Returns in how many rows."""
-        held, count = array("f", [value])[0], 0
+        count = 0
         for at in range(slot * self._room, slot * self._room + self.size):
-            if self._values[at] == held:
+            if self._values[at] == value:
                 self._values[at] = slots.MISSING
                 count += 1
         return count

@@ -2,7 +2,6 @@
 
 import sys
 from array import array
-from typing import Any
 
 from deciban.model.features.feature import Feature
 from deciban.model.leaves.forest import Forest
@@ -19,12 +18,12 @@ def dump(forest: Forest) -> stored.Forest:
             None
             if feature is None
             else stored.Column(
-                feature.order, columns.kinds[slot], columns.gains[slot], _packed("f", sample.column(slot))
+                feature.order, columns.kinds[slot], columns.gains[slot], _packed(sample.column(slot))
             )
             for slot, feature in enumerate(columns.features[: columns.span])
         ],
         trees=[stored.Tree(*[getattr(tree, name)[: tree.size] for name in _FIELDS]) for tree in forest.trees],
-        facts=_packed("d", sample.all_facts()),
+        facts=_packed(sample.all_facts()),
         threshold=sample.threshold,
         oldest=forest.oldest,
         lessons=forest.lessons,
@@ -35,16 +34,16 @@ def dump(forest: Forest) -> stored.Forest:
 
 def load(forest: Forest, saved: stored.Forest, features: dict[int, Feature]) -> None:
     columns, sample = forest.columns, forest.sample
-    sample.restore(_unpacked("d", saved.facts))
+    sample.restore(_unpacked(saved.facts))
     for slot, column in enumerate(saved.columns):
         sample.open_column(slot)
-        columns.span = slot + 1
+        columns.seat(slot, None, 0)
         if column is not None:
             if features[column.feature].column >= 0:
                 raise ValueError("a feature has two columns")
-            columns.seat(slot, features[column.feature])
-            columns.kinds[slot], columns.gains[slot] = column.kind, column.gain
-            sample.restore_column(slot, column.kind, _unpacked("f", column.values))
+            columns.seat(slot, features[column.feature], column.kind)
+            columns.gains[slot] = column.gain
+            sample.restore_column(slot, column.kind, _unpacked(column.values))
     for number, tree in enumerate(saved.trees):
         forest.plant(number, _tree(tree, forest))
     forest.oldest, forest.lessons, forest.due = saved.oldest, saved.lessons, saved.due
@@ -67,15 +66,15 @@ def _tree(saved: stored.Tree, forest: Forest) -> Tree:
     return tree
 
 
-def _packed(code: str, native: bytes) -> bytes:
-    return _little_endian(array(code, native)).tobytes()
+def _packed(native: bytes) -> bytes:
+    return _little_endian(array("d", native)).tobytes()
 
 
-def _unpacked(code: str, packed: bytes) -> "array[Any]":
-    return _little_endian(array(code, packed))
+def _unpacked(packed: bytes) -> "array[float]":
+    return _little_endian(array("d", packed))
 
 
-def _little_endian(values: "array[Any]") -> "array[Any]":
+def _little_endian(values: "array[float]") -> "array[float]":
     if sys.byteorder == "big":
         values.byteswap()
     return values

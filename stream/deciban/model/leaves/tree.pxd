@@ -14,7 +14,7 @@ cdef class Tree:
     @cython.locals(level=int)
     cdef int side(self, int node, double value) noexcept
     @cython.locals(node=int, value=double)
-    cdef int end(self, float[::1] values, int row, int stride) noexcept
+    cdef int end(self, double[::1] values, int row, int stride) noexcept
     cdef double left_share(self, int node) noexcept
     cpdef int branch(self, int node) noexcept
     @cython.locals(one=cython.longlong)

@@ -14,7 +14,7 @@ cdef class Walk:
     cdef list trees, features
     cdef readonly double total, constant
     cdef int count, groups, _room, _group_room
-    cdef long long _unknown
+    cdef long long numbers, _unknown
 
     @cython.locals(number=int)
     cpdef void take(self, list forest, Columns columns, Readings readings, bint is_partial, long long labels)

@@ -18,6 +18,7 @@ class Walk:
         self.row = array("d", [0.0] * (slots.SLOTS + 1))
         self.trees: list[Tree] = []
         self.features: list[Any] = []  # by slot
+        self.numbers = 0  # as in `Columns`
         self.total = 0.0
         self.constant = 0.0  # the part of it that rests on none of the event's values
         self.count = self.groups = self._room = self._group_room = 0
@@ -26,9 +27,9 @@ class Walk:
         self, forest: list[Tree], columns: Columns, readings: Readings, is_partial: bool, labels: int
     ) -> None:
         """A missing value that is only unknown goes both ways, by their counts."""
-        self.trees, self.features = forest, columns.features
+        self.trees, self.features, self.numbers = forest, columns.features, columns.numbers
         self.count, self.total, self.constant = 0, 0.0, 0.0
-        lacked = columns.fill(self.row, readings)
+        lacked = columns.fill(self.row, readings, is_partial)
         self._unknown = lacked if is_partial else columns.unknown(lacked, labels)
         for number in range(len(forest)):
             if self.count + trees.NODES > self._room:

@@ -4,9 +4,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from deciban.model.features.feature import Feature, Readings
+from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves import tree as trees
+from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.tree import Tree
 from deciban.model.leaves.walk import Walk
 from deciban.model.reasons import Reason
@@ -34,13 +35,13 @@ class Condition:
 
     def bounds(self) -> str:
         if self.high == INFINITE:
-            return "present" if self.low == -INFINITE else f"over {self.low:,.10g}"
+            return "present" if self.low == -INFINITE else f"over {self.low:,.15g}"
         if self.low == -INFINITE:
-            return f"up to {self.high:,.10g}"
-        return f"over {self.low:,.10g} and up to {self.high:,.10g}"
+            return f"up to {self.high:,.15g}"
+        return f"over {self.low:,.15g} and up to {self.high:,.15g}"
 
-    def rule(self, seated: list[Any]) -> str:
-        feature = seated[self.column]
+    def rule(self, columns: Columns) -> str:
+        feature, is_number = columns.features[self.column], columns.numbers >> self.column & 1
         if self.levels != -1:
             levels = feature.levels
             ways = [
@@ -51,10 +52,13 @@ class Condition:
         elif self.low == INFINITE:
             ways = []
         elif self.minus != slots.ZERO:
-            ways = [f"minus {seated[self.minus].name} {self.bounds()}"]
+            ways = [f"minus {columns.features[self.minus].name} {self.bounds()}"]
         else:
-            ways = [self.bounds() if feature.has_numbers else f"evidence {self.bounds()}"]
-        return " or ".join(ways + ["missing"] * self.takes_missing) or "another value"
+            ways = [self.bounds() if is_number else f"evidence {self.bounds()}"]
+        return (
+            " or ".join(ways + ["missing" if is_number else "new or missing"] * self.takes_missing)
+            or "another value"
+        )
 
 
 def conditions(tree: Tree, leaf: int) -> list[Condition]:
@@ -69,11 +73,12 @@ def conditions(tree: Tree, leaf: int) -> list[Condition]:
     return list(found.values())[::-1]
 
 
-def rule(tree: Tree, leaf: int, seated: list[Any]) -> tuple[str, ...]:
+def rule(tree: Tree, leaf: int, columns: Columns) -> tuple[str, ...]:
     """What a leaf asks of each of its features, in the model's order."""
     asked: dict[Feature, list[str]] = {}
+    seated = columns.features
     for condition in conditions(tree, leaf):
-        asked.setdefault(seated[condition.column], []).append(condition.rule(seated))
+        asked.setdefault(seated[condition.column], []).append(condition.rule(columns))
         if condition.minus != slots.ZERO:
             asked.setdefault(seated[condition.minus], [])
     return tuple([", ".join(asked[it]) or "any" for it in sorted(asked, key=_order)])
@@ -100,9 +105,9 @@ def reason(walk: Walk, group: int, readings: Readings, log_odds: float, say: Say
         for feature in involved:
             value = values[feature]
             said = None if say is None else say(feature.name, value)
-            if said is None and number == number and feature.has_numbers and type(value) in (int, float):
+            if said is None and number == number and walk.numbers >> condition.column & 1:
                 said = f"{feature.name} {condition.bounds()}"
-            phrases[said or _stated(feature.name, value)] = None
+            phrases[said or _stated(feature.name, readings.of(feature))] = None
     ordered = sorted(values, key=_order)
     return Reason(
         [it.name for it in ordered], [values[it] for it in ordered], log_odds, ", and ".join(phrases)
@@ -113,11 +118,16 @@ def _order(feature: Feature) -> int:
     return feature.order
 
 
-def _stated(name: Any, value: Any) -> str:
-    if type(value) is not list:
-        return f"{name} is {_shown(value)}"
-    more = " and more" * (len(value) > TOKENS_SAID)
-    return f"{name} has {', '.join([_shown(token) for token in value[:TOKENS_SAID]]) or 'nothing'}{more}"
+def _stated(name: Any, reading: Reading | None) -> str:
+    if reading is None or type(reading.value) is not list:
+        return f"{name} is {_shown(None if reading is None else reading.value)}"
+    telling = [_shown(token) for token, _, _ in sorted(reading.tokens, key=_weakness)[:TOKENS_SAID]]
+    more = " and more" * (len(reading.value) > len(telling) > 0)
+    return f"{name} has {', '.join(telling) or 'nothing that is known'}{more}"
+
+
+def _weakness(token: tuple[Any, float, float]) -> float:
+    return -abs(token[1])
 
 
 def _shown(value: Any) -> str:

@@ -97,7 +97,7 @@ class Column(Struct):
     feature: int
     kind: Annotated[int, Meta(ge=0, le=2)]
     gain: Annotated[float, Meta(ge=0)]
-    values: bytes  # in the sample: 4-byte little-endian floats
+    values: bytes  # in the sample: 8-byte little-endian floats
 
 
 class Tree(Struct):

@@ -28,8 +28,8 @@ function featureList({ features, matches }, search, selected, select) {
 }
 
 function featureWeights(detail, search, symmetric, width) {
-  if (detail.cells.length) return pairMap(detail.feature, detail.cells.map(asRow), width);
   const [knots, values] = [detail.curve.map(asRow), detail.values.map(asRow)];
+  if (detail.cells.length) return [...pairMap(detail.feature, detail.cells.map(asRow), width), valueLists(values, detail.matches, symmetric)];
   if (!knots.length && !detail.value_count) return empty("No weights yet.");
   return [
     knots.length > FEW_KNOTS ? weightCurve(knots, width) : weightBars(knots, knots, symmetric),

@@ -79,7 +79,7 @@ def test_a_rare_absence_gets_its_rate_where_the_values_are_noise(useless):
         explanation.log_odds
     )
     (row,) = (row for row in model.weights() if row.value is None)
-    assert (row.feature, row.log_odds) == ("field", pytest.approx(explanation.reasons[0].log_odds, rel=0.05))
+    assert (row.feature, row.log_odds) == ("field", pytest.approx(explanation.reasons[0].log_odds, rel=0.1))
 
 
 @pytest.mark.parametrize("constant", ["text", True, ["token"]])

@@ -5,6 +5,7 @@ from deciban.model cimport bounds
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves.columns cimport Columns
 from deciban.model.leaves.sample cimport Sample
+from deciban.model.leaves.tree cimport Tree
 
 cdef int MOST_ROWS, MOST_SLOTS, WIDTH, CUTS, BINS, ABSENT, PROBES
 cdef double CLOSE
@@ -30,6 +31,6 @@ cdef class Bag:
     @cython.locals(near=int, probe=int, at=int, row=int, other=int, far=int)
     cdef bint _are_close(self, int first, int second) noexcept
     @cython.locals(cut=int, place=int, index=int, low=int)
-    cdef void bin(self) noexcept
-    @cython.locals(count=int, at=int, value=double)
-    cdef void _find_cuts(self, int column, int minus) noexcept
+    cdef void bin(self, Tree old) noexcept
+    @cython.locals(count=int, node=int, at=int, value=double)
+    cdef void _find_cuts(self, int column, int minus, Tree old) noexcept

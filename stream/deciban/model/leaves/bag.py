@@ -9,6 +9,7 @@ from deciban.model import bounds
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.sample import Sample
+from deciban.model.leaves.tree import Tree
 
 MOST_ROWS = 3000  # these two bound the time that a tree takes
 MOST_SLOTS = 24
@@ -87,7 +88,7 @@ class Bag:
             near += abs(sample.value(row, first, second)) < CLOSE * abs(spread)
         return 8 * near >= 5 * PROBES
 
-    def bin(self) -> None:
+    def bin(self, old: Tree) -> None:
         """A number is cut at the values of a few rows. So the cuts follow the errors, as the rows do."""
         sample = self.sample
         for cut in range(CUTS):
@@ -96,7 +97,7 @@ class Bag:
         for place in range(self.width):
             column, minus = self.column[place], self.minus[place]
             if not self.has_levels[place]:
-                self._find_cuts(column, minus)
+                self._find_cuts(column, minus, old)
             for index in range(self.size):
                 value = sample.value(self.rows[index], column, minus)
                 if value != value:
@@ -110,11 +111,19 @@ class Bag:
                     low += value > self._cuts[low]
                 self.bins[index * WIDTH + place] = low
 
-    def _find_cuts(self, column: int, minus: int) -> None:
+    def _find_cuts(self, column: int, minus: int, old: Tree) -> None:
+        """Up to half are those of the tree that is replaced, so that a narrow region is found again."""
+        node = 0
         for count in range(CUTS):
             value, at = self.sample.value(self._cutters[count], column, minus), count
             # Every other cut is just below its value, so that a common value can have a bin of its own.
             value = 1e300 if value != value else value - (count & 1) * (1e-9 * abs(value) + 1e-300)
+            while node < old.size and not (
+                old.left[node] and old.column[node] == column and old.minus[node] == minus
+            ):
+                node += 1
+            if node < old.size and 2 * count < CUTS:
+                value, node = old.cut[node], node + 1
             while at and self._cuts[at - 1] > value:
                 self._cuts[at] = self._cuts[at - 1]
                 at -= 1

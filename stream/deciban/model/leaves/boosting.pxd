@@ -17,6 +17,7 @@ cdef double RATE, MAX_STEP
 cdef class Round:
     cdef Sample _sample
     cdef int _number
+    cdef Tree _old
     cdef double[::1] _weights, _errors, _doubts, _totals
 
     @cython.locals(tree=Tree, each=int, row=int, count=int)

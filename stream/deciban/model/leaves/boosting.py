@@ -23,6 +23,7 @@ class Round:
     def __init__(self, sample: Sample, forest: list[Tree], number: int, clock: float) -> None:
         """The new tree is to take the place `number`."""
         self._sample, self._number = sample, number
+        self._old = forest[number] if number < len(forest) else Tree()
         self._weights = array("d", bytes(8 * sample.size))
         self._errors = array("d", bytes(8 * sample.size))
         self._doubts = array("d", bytes(8 * sample.size))
@@ -52,7 +53,7 @@ class Round:
         if not (bag.size and bag.width):
             return Tree()
         bag.add_differences(columns)
-        bag.bin()
+        bag.bin(self._old)
         grower = Grower(bag)
         return grower.grow(columns, room, proof)
 

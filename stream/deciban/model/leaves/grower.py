@@ -11,7 +11,7 @@ from deciban.model.leaves.bag import Bag
 from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.tree import Tree
 
-PRIOR = 4.0  # doubt that every leaf starts with, at no error
+PRIOR = 2.0  # doubt that every leaf starts with, at no error
 DEEPEST = 8  # conditions
 LEAST = 0.2  # error and doubt together, on either side of a split
 LUCK = 0.3  # the gain that each further level brings by chance

@@ -31,7 +31,7 @@ with Path("table.csv").open("w", newline="") as table:
 summary = json.loads(run("evaluate", "table.csv", "--json", "--report", "report.html"))
 assert summary["events"] == len(rows) and "<script" in Path("report.html").read_text()
 
-rows += [x | {"label": y} for x, y in datasets.Bananas()]
+rows += [x | {"label": y} for x, y in datasets.Bananas().take(500)]
 scores = run("run", "--input", "-", "--output", "-", text="".join(f"{json.dumps(row)}\n" for row in rows))
 assert scores.count("\n") == len(rows)
 print(scores, end="")

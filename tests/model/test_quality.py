@@ -88,10 +88,10 @@ def test_pairs_learn_what_no_single_feature_can(pairs):
     model, stream = AgreementClassifier(pairs=pairs), draw(5000, crossed)
     assert regret(model, stream, last=2000) < 0.08
     reasons = model.explain_one({"a": 1.0, "b": 1.0, "c": "x", "d": "y"}).reasons
-    assert [(r.feature, r.value) for r in reasons if isinstance(r.feature, list)][:2] == [
-        (["a", "b"], [1, 1]),
-        (["c", "d"], ["x", "y"]),
-    ]
+    assert (reasons[0].feature, reasons[0].value, reasons[0].log_odds > 0) == (["a", "b"], [1, 1], True)
+    assert (
+        sum(r.log_odds for r in reasons if isinstance(r.feature, list) and {"c", "d"} <= {*r.feature}) < -0.3
+    )
     assert regret(AgreementClassifier(pairs=None), stream, last=2000) > 0.25
 
 

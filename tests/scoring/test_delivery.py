@@ -86,7 +86,7 @@ def test_any_delivery_does_as_well_as_event_order_at_the_slower_delay(name, opti
     loss, calibration = second_half(deliver(events, delivery, **options), events)
     best_loss, best_calibration = second_half(deliver(events, in_order, **options), events)
     assert loss < 1.1 * best_loss
-    assert abs(calibration - 1) < abs(best_calibration - 1) + 0.2
+    assert abs(calibration - 1) < abs(best_calibration - 1) + 0.25  # as few as 25 yeses are judged
 
 
 def test_outcomes_are_published_at_once_and_lessons_follow_in_event_order():

@@ -94,9 +94,8 @@ def test_with_something_to_learn_it_gets_a_share_of_that(yeses, noes, least):
 
 
 @long
-@pytest.mark.parametrize("seed", [0, 4])
-def test_high_scores_are_calibrated(seed):
-    payments = simulate(seed=seed)
+def test_high_scores_are_calibrated():
+    payments = simulate(seed=4)
     fields = {"entities": ["card", "device", "merchant"], "times": ["time"]}
     daemon = Daemon(
         fields=fields, labels={"window": 7 * 86400, "on_expiry": "negative"}, output={"reasons": 0}

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import log_loss
 
+from deciban.model.settings import Settings
 from tests.web.harness import TOKEN, figure, payments, pick, trained
 
 pytestmark = pytest.mark.browser
@@ -146,17 +147,33 @@ def test_a_rare_or_vanished_column_ranks_last_and_its_presence_is_shown(page, sh
     assert float(rare.locator(".presence").inner_text().strip("<%")) < 1
 
 
-def test_a_pair_is_a_map_a_flag_is_two_values_and_a_curve_names_its_tails(page, show):
+def quadrants():
     draw = random.Random(0)
     points = [{"x": draw.gauss(0, 1), "y": draw.gauss(0, 1), "flag": n % 2} for n in range(4000)]
-    show((point, point["x"] * point["y"] > 0) for point in points)
+    return [(point, point["x"] * point["y"] > 0) for point in points]
+
+
+def test_leaves_are_conditions_a_flag_is_two_values_and_a_curve_names_its_tails(page, show):
+    show(quadrants())
     pick(page, "flag")
     expect(page.locator("#feature bdi")).to_have_text(["0", "1"])
     pick(page, "x")
     expect(page.locator("#feature .tails")).to_contain_text(" or less: ")
     expect(page.locator("#feature .tails")).to_contain_text(" or more: ")
     page.locator("#features button", has_text=" \u00d7 ").first.click()
+    expect(page.locator("#feature .bar-row").first).to_contain_text(
+        re.compile(r"(over|up to) .*, (over|up to) ")
+    )
+
+
+def test_a_named_pair_is_a_map_with_its_leaves_below(page, server):
+    server.state.learner.change(Settings(pairs=(("x", "y"),)))
+    for features, label in quadrants():
+        server.state.learner.learn(features, label)
+    page.goto(server.client.url)
+    page.locator("#features button", has_text=" \u00d7 ").first.click()
     expect(page.locator("#feature .map")).to_be_visible()
+    expect(page.locator("#feature .bar-row").first).to_contain_text(re.compile("over|up to"))
     hints = page.locator("#feature [data-hint]").evaluate_all("cells => cells.map(cell => cell.dataset.hint)")
     cells = [re.match(r". = (\S+), . = (\S+): (.)", hint).groups() for hint in hints]
     corners = [

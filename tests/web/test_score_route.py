@@ -38,13 +38,13 @@ def test_a_list_is_answered_in_its_order(daemon, history, count):
 
 
 def test_it_learns_nothing_and_opens_no_case(daemon, history):
-    weights = daemon.get("/v1/weights").json
+    weights = daemon.get("/v1/weights?limit=10000").json
     assert (
         daemon.score([{"id": "a", "new": 1, "amount": 1, "label": True}, {"id": "b", **PROBE}]).status == 200
     )
     metrics = daemon.metrics()
     assert (metrics["deciban_open_cases"], metrics["deciban_events_total"]) == (0, len(history))
-    assert daemon.get("/v1/weights").json == weights
+    assert daemon.get("/v1/weights?limit=10000").json == weights
 
 
 def test_a_body_saved_on_windows_is_read(daemon):

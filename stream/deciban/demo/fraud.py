@@ -10,6 +10,7 @@ from deciban.config import load_config
 from deciban.daemon.run import run
 from deciban.demo.payments import Payment, records, simulate
 from deciban.demo.replay import Replay
+from deciban.demo.summary import reason_line
 from deciban.monitor.exact import Predictions
 from deciban.monitor.live import Monitor
 from deciban.scoring.records import Score
@@ -104,9 +105,4 @@ def _examples(payments: list[Payment], published: list[Score]) -> Iterator[str]:
                 f"\n{record.id} ({fraud.fraud}) was revised from {record.previous_probability:.0%} "
                 f"to {record.probability:.0%}, after another payment's chargeback:"
             )
-        yield from map(_reason_line, record.reasons)
-
-
-def _reason_line(reason: dict[str, Any]) -> str:
-    text = reason.get("text", f"{reason['feature']} = {reason['value']}")
-    return f"  {reason['log_odds']:+.2f}  {text}"
+        yield from map(reason_line, record.reasons)

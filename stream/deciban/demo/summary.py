@@ -51,9 +51,9 @@ def _score_lines(record: Score) -> Iterator[str]:
     score = msgspec.to_builtins(record)
     truth = "phishing" if score["label"] else "not phishing"
     yield f"  {score['id']} scored {score['probability']:.1%}, and was {truth}. Its strongest reasons:"
-    for reason in score["reasons"]:
-        yield f"  {reason['log_odds']:+.2f}  {reason.get('text') or _stated(reason)}"
+    yield from map(reason_line, score["reasons"])
 
 
-def _stated(reason: dict[str, Any]) -> str:
-    return f"{reason['feature']} = {reason['value']}"
+def reason_line(reason: dict[str, Any]) -> str:
+    text = reason.get("text", f"{reason['feature']} = {reason['value']}")
+    return f"  {reason['log_odds']:+.2f}  {text}"

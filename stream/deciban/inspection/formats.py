@@ -25,10 +25,8 @@ def chosen_weights(learner: Learner, name: str | None) -> Iterator[Weight]:
         return learner.weights()
     features = {_plain(feature): feature for feature, _, _ in learner.strengths()}
     parts = tuple(features.get(part) for part in name.split(" & "))
-    if (
-        name not in features and len(parts) > 1 and None not in parts
-    ):  # leaves that are not among the strongest
-        return learner.weights(parts)
+    if name not in features and len(parts) > 1 and None not in parts:
+        return learner.weights(parts)  # of leaves that are not among the strongest
     if name not in features:
         known = ", ".join(map(repr, itertools.islice(features, 50))) or "none"
         raise DecibanError(f"the model has no feature {name!r}; its strongest are {known}")

@@ -23,6 +23,7 @@ sources = {
     ".".join(pxd.with_suffix("").parts[1:]): pxd.with_suffix(".py")
     for root in ("stream", "connectors")
     for pxd in sorted(Path(root).rglob("*.pxd"))
+    if pxd.stem != "raw"  # it is all in its .pxd, for others to inline
 }
 sources[RUNTIME] = Path("_cython_runtime.c")  # generated
 

@@ -14,6 +14,7 @@ from deciban.histories import scales, snapshot, sweeps
 from deciban.histories.counts import CACHE_BYTES, Counts
 from deciban.histories.derive import Entity
 from deciban.histories.updates import Update, Visit, key_of
+from deciban.model.row import Row
 from deciban_connectors.disk.rows import Rows
 
 MOST_FOLLOWED = scales.MOST_FOLLOWED
@@ -21,10 +22,14 @@ TICK = 1e-4  # seconds from one event without a time to the next: they keep thei
 
 
 class Seen(Struct, gc=False):
-    inputs: dict[str, Any]  # the event's own features and the derived ones
+    row: Row  # the event's own features and the derived ones
     visit: Visit | None  # None: it names no entity
     update: Update | None  # None: there is nothing new to count
     known: dict[str, Any] | None = None  # the inputs without those from its future, if it has any such
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        return self.row.features()
 
 
 class Histories:
@@ -85,7 +90,7 @@ class Histories:
             if value is not None and value != "" and value == value and type(value) is not list:
                 keys[entity.name] = key_of(entity.name, as_text(value))
         if not keys:
-            return Seen(inputs, None, None)
+            return Seen(Row(inputs), None, None)
         self._counts.settle()
         numbers, categories = self._followed(inputs)
 
@@ -109,9 +114,9 @@ class Histories:
 
         self._derive(visit, numbers, categories, unchanged, inputs)
         if len(unchanged) == len(keys) + len(numbers) + len(categories):
-            return Seen(inputs, visit, None)
+            return Seen(Row(inputs), visit, None)
         update = Update(visit.time, keys, numbers, tuple(categories.values()), counted)
-        return Seen(inputs, visit, update, self._known(inputs, visit) if earlier is None else None)
+        return Seen(Row(inputs), visit, update, self._known(inputs, visit) if earlier is None else None)
 
     def _known(self, inputs: dict[str, Any], visit: Visit) -> dict[str, Any] | None:
         """A count cannot be wound back, so one that holds anything later is left out."""

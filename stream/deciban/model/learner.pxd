@@ -12,10 +12,10 @@ cdef class Learner:
     cdef Prediction _fresh
 
     @cython.locals(prediction=Prediction)
-    cpdef Prediction score(self, dict x, Prediction reuse=*)
+    cpdef Prediction score(self, x, Prediction reuse=*)
     @cython.locals(feature=Feature, known=dict, names=list)
     cpdef list texts_for_numbers(self, dict x)
     @cython.locals(prediction=Prediction)
     cpdef void learn(self, event, bint label, double weight=*, bytes inputs=*)
-    cpdef void teach(self, dict x, double yeses, double events, bytes inputs, bint whole)
+    cpdef void teach(self, x, double yeses, double events, bytes inputs, bint whole)
     cpdef double learn_and_rescore(self, Prediction prediction, bint label, double weight=*)

@@ -7,6 +7,7 @@ from typing import Any
 from deciban.model import edits, weights
 from deciban.model.parameters import Parameters
 from deciban.model.prediction import Prediction
+from deciban.model.row import Row
 from deciban.model.settings import Settings
 from deciban.model.update import Update
 from deciban.model.weights import Summary, Weight
@@ -48,10 +49,10 @@ class Learner:
     def evictions(self) -> int:
         return self.model.vocabulary.evictions
 
-    def score(self, x: dict[Any, Any], reuse: Prediction | None = None) -> Prediction:
+    def score(self, x: dict[Any, Any] | Row, reuse: Prediction | None = None) -> Prediction:
         """`reuse` is a prediction that the caller has finished with: refilling it is quicker."""
         prediction = Prediction() if reuse is None else reuse
-        prediction.make(self.model, x)
+        prediction.make(self.model, x.features() if isinstance(x, Row) else x)
         return prediction
 
     def texts_for_numbers(self, x: dict[Any, Any]) -> list[Any] | None:
@@ -84,7 +85,7 @@ class Learner:
             self._update.apply(prediction, weight if label else 0.0, weight, inputs, True)
 
     def teach(
-        self, x: dict[Any, Any], yeses: float, events: float, inputs: bytes | None, whole: bool
+        self, x: dict[Any, Any] | Row, yeses: float, events: float, inputs: bytes | None, whole: bool
     ) -> None:
         """Add so many yeses and events, by weight. Unless `whole`, either may come alone, or be below 0."""
         if yeses or events:

@@ -3,6 +3,14 @@ cimport cython
 cdef Py_ssize_t ROW_BYTES
 
 @cython.final
+@cython.no_gc
+cdef class _Cached:
+    cdef readonly bytes key, value
+    cdef long long commit
+
+    cdef inline Py_ssize_t size(self)
+
+@cython.final
 cdef class Rows:
     cdef public long long cache_bytes
     cdef readonly dict pending
@@ -13,17 +21,22 @@ cdef class Rows:
     cdef tuple _orders
     cdef object _table, _commits
     cdef bint _journalled
-    cdef dict _where
-    cdef long long _size, _journal_size
+    cdef dict _cache
+    cdef list _written
+    cdef long long _size, _journal_size, _number
 
-    @cython.locals(changes=dict)
+    @cython.locals(cached=_Cached)
     cpdef bytes get(self, bytes key)
-    @cython.locals(changes=dict, before=bytes, size=Py_ssize_t)
-    cpdef put(self, bytes key, bytes value)
+    @cython.locals(cached=_Cached)
+    cpdef bint put(self, bytes key, bytes value) except -1
     cpdef bint is_cached(self, bytes key)
     cpdef bint needs_relief(self)
     cpdef relieve(self)
-    @cython.locals(changes=dict)
+    cdef void _make_pending(self, _Cached cached)
+    @cython.locals(cached=_Cached, written=list, number=cython.longlong)
+    cdef _carry_forward(self)
+    @cython.locals(cached=_Cached)
     cdef _retire_pending(self)
-    @cython.locals(changes=dict, moved=dict, key=bytes, value=bytes)
+    cdef void _drop(self, _Cached cached)
+    @cython.locals(cached=_Cached, written=list, moved=list, number=cython.longlong)
     cdef _spill(self, long long cache_bytes)

@@ -20,6 +20,18 @@ RELIEF_ROWS, RELIEF_BYTES = 20_000, 16 << 20  # an edit under this size is store
 PAGE = 1000  # rows of a scan
 
 
+class _Cached:
+    __slots__ = ("commit", "key", "value")
+
+    def __init__(self, key: bytes) -> None:
+        self.key = key
+        self.value: bytes | None = None
+        self.commit = 0  # the number of the last that has it; 0 once it has left memory
+
+    def size(self) -> int:
+        return ROW_BYTES + len(self.key) + (0 if self.value is None else len(self.value))
+
+
 class Rows:
     """One thread changes it. Others may `get` while that one commits."""
 
@@ -34,38 +46,40 @@ class Rows:
         self._orders = tuple(orders)
         self._table: Table | None = None
         self._journalled = False
-        self._commits: deque[tuple[Changes, int]] = deque()  # what is left of each, and the size that it had
-        self._where: dict[bytes, Changes] = {}
+        self._cache: dict[bytes, _Cached] = {}
+        self._written: list[_Cached] = []  # the pending ones
+        self._commits: deque[tuple[list[_Cached], int]] = deque()  # each one's rows, the last first, and size
+        self._number = 1  # of the next commit
         self._size = self._journal_size = 0
 
     def get(self, key: bytes) -> bytes | None:
-        while (changes := self._where.get(key)) is not None:
-            try:
-                return changes[key]
-            except KeyError:  # another thread has just moved it
-                continue
+        cached = self._cache.get(key)
+        if cached is not None:
+            return cached.value
         return self._table.get(key) if self.on_disk and self._table is not None else None
 
-    def put(self, key: bytes, value: bytes | None) -> None:
-        """None deletes."""
-        size, changes = ROW_BYTES + len(key), self._where.get(key)
-        if changes is not None:
-            before = changes.pop(key)
-            self._size -= size if before is None else size + len(before)
-        if value is not None:
-            size += len(value)
-        self._size += size
-        self.pending_bytes += size
-        self.pending[key], self._where[key] = value, self.pending
+    def put(self, key: bytes, value: bytes | None) -> bool:
+        """None deletes. True if the key was in memory."""
+        cached = self._cache.get(key)
+        was_cached = cached is not None
+        if cached is not None:
+            self._size -= cached.size()
+            cached.value = value
+        else:
+            cached = _Cached(key)
+            cached.value, self._cache[key] = value, cached
+        self._size += cached.size()
+        self._make_pending(cached)
+        return was_cached
 
     def is_cached(self, key: bytes) -> bool:
-        return key in self._where
+        return key in self._cache
 
     def cached(self) -> Iterator[tuple[bytes, bytes]]:
         """The rows in memory, which `ordered` knows nothing of."""
-        for key, changes in self._where.items():
-            if (value := changes[key]) is not None:
-                yield key, value
+        for cached in self._cache.values():
+            if cached.value is not None:
+                yield cached.key, cached.value
 
     def ordered(
         self, order: Order, group: bytes, after: bytes | None, limit: int
@@ -78,7 +92,7 @@ class Rows:
 
     def scan(self, start: bytes = b"", end: bytes | None = None) -> Iterator[tuple[bytes, bytes]]:
         """By key, from `start` to before `end`. Rows may change meanwhile, but new ones may be missed."""
-        cached = sorted([key for key in self._where if start <= key and (end is None or key < end)])
+        cached = sorted([key for key in self._cache if start <= key and (end is None or key < end)])
         for key, _ in groupby(heapq.merge(cached, self._keys_on_disk(start, end))):
             if (value := self.get(key)) is not None:
                 yield key, value
@@ -108,7 +122,7 @@ class Rows:
 
     def clear(self) -> None:
         """Become empty, and let go of any database."""
-        self.pending, self._where, self._commits = {}, {}, deque()
+        self.pending, self._cache, self._written, self._commits = {}, {}, [], deque()
         self._size = self._journal_size = self.pending_bytes = 0
         self._table, self._journalled, self.on_disk, self.extent = None, False, False, Extent()
 
@@ -133,40 +147,57 @@ class Rows:
         if self._table is not None:
             self.disk = self._table.database()
 
+    def _make_pending(self, cached: _Cached) -> None:
+        self.pending[cached.key] = cached.value
+        self.pending_bytes += cached.size()
+        if cached.commit != self._number:
+            cached.commit = self._number
+            self._written.append(cached)
+
     def _carry_forward(self) -> None:
         """Journal the oldest rows again once the journal far outweighs them, so that its start can go."""
         excess = self._journal_size - JOURNALS_A_CACHE * max(self._size, JOURNAL_FLOOR_BYTES)
-        for changes, size in self._commits:
+        number = self._number - len(self._commits)
+        for written, size in self._commits:
             if excess <= 0:
                 break
-            excess -= size
-            for key, value in changes.items():
-                self.pending[key], self._where[key] = value, self.pending
-                self.pending_bytes += ROW_BYTES + len(key) + (0 if value is None else len(value))
-            changes.clear()
+            while written:
+                cached = written.pop()
+                if cached.commit == number:
+                    self._make_pending(cached)
+            excess, number = excess - size, number + 1
 
     def _retire_pending(self) -> None:
-        changes = self.pending
         if not self.on_disk:  # so a deletion has nothing to hide
-            for key in [key for key, value in changes.items() if value is None]:
-                del changes[key], self._where[key]
-                self._size -= ROW_BYTES + len(key)
-        self._commits.append((changes, self.pending_bytes))
+            for cached in self._written:
+                if cached.value is None:
+                    self._size -= cached.size()
+                    self._drop(cached)
+        self._written.reverse()
+        self._commits.append((self._written, self.pending_bytes))
         self._journal_size += self.pending_bytes
-        self.pending, self.pending_bytes = {}, 0
+        self.pending, self.pending_bytes, self._written = {}, 0, []
+        self._number += 1
+
+    def _drop(self, cached: _Cached) -> None:
+        del self._cache[cached.key]
+        cached.commit = 0
 
     def _spill(self, cache_bytes: int) -> None:
         """Move the oldest rows to the table: no more than needed, so that a commit costs what it added."""
-        moved: Changes = {}
+        moved: list[_Cached] = []
         while self._commits:
-            changes, size = self._commits[0]
-            left = len(changes)  # no `else` on the loop: compiled, a `continue` there leaks the dict
-            for key, value in changes.items():
-                if self._size <= cache_bytes:
-                    break
-                moved[key], left = value, left - 1
-                self._size -= ROW_BYTES + len(key) + (0 if value is None else len(value))
-            if left:
+            written, size = self._commits[0]
+            number = self._number - len(self._commits)
+            while written:
+                cached = written[-1]
+                if cached.commit == number:
+                    if self._size <= cache_bytes:
+                        break
+                    moved.append(cached)
+                    self._size -= cached.size()
+                written.pop()
+            if written:
                 break
             self._commits.popleft()
             self._journal_size -= size
@@ -175,11 +206,10 @@ class Rows:
         if self._table is None:
             database, place = scratch.database()
             self._table = Table(database, "rows", self._orders, place, "run again")
-        self._table.write(moved)
+        self._table.write({cached.key: cached.value for cached in moved})
         self.on_disk = True
-        for key in moved:
-            changes = self._where.pop(key)
-            del changes[key]
+        for cached in moved:
+            self._drop(cached)
 
     def _keys_on_disk(self, start: bytes, end: bytes | None) -> Iterator[bytes]:
         while self.on_disk and self._table and (keys := self._table.keys(start, PAGE)):

@@ -1,7 +1,7 @@
 """The names of derived features: `field:what`, or `field:what:other` when a second field takes part."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -60,7 +60,7 @@ class Derivations:
         derived = self.configured(name)
         return derived is not None and derived.what not in (*_OF_A_TIME, "tokens")
 
-    def among(self, names: Collection[Any]) -> Parse:
+    def among(self, names: Iterable[Any]) -> Parse:
         """For the features of one event or one model. No config names a basket, so they must show it."""
         summaries: list[set[str]] = []  # looked for once, and only if need be
 

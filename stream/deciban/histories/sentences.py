@@ -1,6 +1,5 @@
 """A derived feature and its value, as a person would say them."""
 
-from functools import lru_cache
 from typing import Any
 
 from deciban.events.derived import Derived, Parse, by_spelling
@@ -25,7 +24,6 @@ def sentence(feature: Any, value: Any, parse: Parse = by_spelling) -> str | None
     )
 
 
-@lru_cache(maxsize=16_384, typed=True)  # values are rounded, so they recur
 def _say(derived: Derived, value: Any) -> str | None:
     field, what, other = derived
     other = other or ""

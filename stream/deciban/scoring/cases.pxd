@@ -2,6 +2,7 @@ cimport cython
 
 from deciban.events.event cimport Event, EventReader
 from deciban.model.prediction cimport Prediction
+from deciban.model.row cimport Row
 from deciban.scoring.kept_scores cimport as_case
 from deciban.scoring.policy cimport LabelPolicy
 from deciban.scoring.publisher cimport Publisher
@@ -31,7 +32,7 @@ cdef class Cases:
     cdef bint _is_wanted_elsewhere(self, Partition partition, str case_id, label)
     cdef dict _own_features(self, Partition partition, Event event)
     cdef double witnessed(self, Event event, str fate)
-    @cython.locals(inputs=dict, known=dict, time=double)
+    @cython.locals(inputs=Row, known=dict, time=double)
     cdef void _score(self, Partition partition, bytes key, Event event, dict features, early, counted)
     cdef void _revise(self, Partition partition, str case_id, case, Event event, dict features, counted)
     cdef str _take_label(self, Partition partition, str case_id, case, Event event, label, counted)
@@ -41,5 +42,6 @@ cdef class Cases:
     cdef bint _corrects(self, label, double time, standing, double standing_time)
     cdef void _label(self, Partition partition, str case_id, case, label, double time, list headers, counted)
     cdef str _take_new_label(self, Partition partition, record, str case_id, early, Event event, label, counted)
+    cdef bint _shows(self, str kind)
     cdef void _note_decision(self, Partition partition, case, score)
     cdef void _count(self, Partition partition, score, dict features, value)

@@ -23,6 +23,7 @@ from deciban.events.features import check_count
 from deciban.events.labels import VOID, Label
 from deciban.events.limits import MAX_RECORD_BYTES
 from deciban.events.rejects import CAUSES, Rejected, Rejecter
+from deciban.model.row import Row
 from deciban.scoring import fates
 from deciban.scoring.kept_scores import as_case, mark_revision, others_with
 from deciban.scoring.known_fields import KnownFields
@@ -156,15 +157,17 @@ class Cases:
         """An event that is new, with or without its own label."""
         results, case_id, label, time = self._results, event.id, event.label, event.start
         now, teacher = partition.watermark.corrected(time), self.teacher
-        inputs, visit, update, known = features, None, None, None
+        visit, update, known = None, None, None
         if counted is None:
             teacher.note_event(partition, time)
-        if self._histories is not None and counted is not None:
-            inputs, visit = self._histories.histories.shown(features) | counted.features, counted.visit
-        elif self._histories is not None:
+        if self._histories is None:
+            inputs = Row(features)
+        elif counted is not None:
+            inputs, visit = Row(self._histories.histories.shown(features) | counted.features), counted.visit
+        else:
             self._histories.catch_up(now)
             seen = self._histories.read(features, now)
-            inputs, visit, update, known = seen.inputs, seen.visit, seen.update, seen.known
+            inputs, visit, update, known = seen.row, seen.visit, seen.update, seen.known
         prediction = self._runner.predict(inputs)
         score = results.answer = self._publisher.new_score(
             case_id, event.written_time, prediction, event.copied, event.value, partition.recent
@@ -172,11 +175,11 @@ class Cases:
         partition.count_event(now)
         self._count(partition, score, features, event.value)
         if results.traces:
-            results.scored = score, inputs
+            results.scored = score, inputs.features()
         unlearned = None
         if known is not None:  # it was delivered late, and must not be learned with what came after it
-            unlearned = {name: value for name, value in inputs.items() if name not in known}
-            inputs, prediction = known, self._runner.predict(known)
+            unlearned = {name: value for name, value in inputs.features().items() if name not in known}
+            prediction = self._runner.predict(inputs := Row(known))
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
         if counted is not None and counted.label is not None:  # that label is about to be replayed too
@@ -198,7 +201,9 @@ class Cases:
         is_open = False
         if label is not None and (case_id is None or not self._policy.opens_own_label(partition, time)):
             if isinstance(label, bool):
-                score.revised_probability = self._runner.learn_now(prediction, event, inputs)
+                score.revised_probability = self._runner.learn_now(
+                    prediction, event, inputs, self._shows(score.kind)
+                )
                 self._runner.decided(score.decision, label, 1)
             else:
                 results.void_labels += 1
@@ -228,8 +233,8 @@ class Cases:
         if is_open and case_id is not None and case is not None and label is not None:
             case.label = label
             teacher.take_label(partition, case_id, case, None, time, counted)
-            if isinstance(label, bool):
-                score.revised_probability = self._runner.predict(inputs).probability
+            if isinstance(label, bool) and self._shows(score.kind):
+                score.revised_probability = self._runner.revised(case)
         self._publisher.publish(results, partition.number, key, score, event.headers)
         if early is not None and case_id is not None and case is not None and label is None:
             case.labelled_at = early.labelled_at
@@ -262,7 +267,7 @@ class Cases:
         )
         mark_revision(score, case)
         headers = event.headers or case.headers
-        revised = as_case(score, prediction.inputs(), merged, case.start, visit)
+        revised = as_case(score, prediction.inputs(), Row(merged), case.start, visit)
         revised.headers, revised.value = headers, value
         revised.others, revised.receipts = others_with(case, case), case.receipts
         revised.weight = case.weight if event.weight is None else event.weight
@@ -389,13 +394,14 @@ class Cases:
     ) -> None:
         results, previous = self._results, case.label
         kind = "outcome" if previous is None else "correction"
-        score = self._publisher.last_score(kind, case_id, case, self._runner.learner.version)
-        score.label = _as_published(label)
-        if previous is None:
-            results.joined_labels += 1
-        else:
-            score.previous_label = _as_published(previous)
-            results.corrections += 1
+        score = None
+        if (label != VOID or previous is not None) and self._shows(kind):
+            score = self._publisher.last_score(kind, case_id, case, self._runner.learner.model.base.labels)
+            score.label = _as_published(label)
+            if previous is not None:
+                score.previous_label = _as_published(previous)
+        results.joined_labels += previous is None
+        results.corrections += previous is not None
         self.teacher.tell_histories(partition, case.visit, previous, label)
 
         case.label = label
@@ -403,8 +409,8 @@ class Cases:
             self.teacher.take_label(partition, case_id, case, previous, time, counted)
         else:
             self.teacher.correct(partition, case_id, case, previous, time)
-        if label != VOID or previous is not None:
-            score.revised_probability = self._runner.predict(case.features).probability
+        if score is not None:
+            score.revised_probability = self._runner.revised(case)
             results.answer = results.answer or score
             self._publisher.publish(
                 results, partition.number, case_id.encode(), score, headers or case.headers
@@ -474,6 +480,10 @@ class Cases:
     def _clear_default(self, event: Event, entry: Entry | None) -> None:
         if event.label is False and event.change is not None and self._policy.is_default(event.change, entry):
             event.label = None
+
+    def _shows(self, kind: str) -> bool:
+        """Whether anyone would see such a record. If not, its probability is not worked out."""
+        return self._publisher.answers or self._publisher.wants(self._results, kind)
 
     def _note_decision(self, partition: Partition, case: Case, score: Score) -> None:
         # An empty model that stops every event would never learn otherwise.

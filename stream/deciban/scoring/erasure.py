@@ -7,6 +7,7 @@ import msgspec
 from msgspec import structs
 
 from deciban.events.rejects import Reject
+from deciban.model.row import Row
 from deciban.scoring.forwarding import ForwardedLabels
 from deciban.scoring.state.entries import Case, EarlyLabel, Entry, Unsampled, pack
 from deciban.scoring.state.store import CasesStore
@@ -79,7 +80,7 @@ def erase_from_forwarded(forwarded: ForwardedLabels, eraser: Eraser) -> None:
 
 def _erase_from_case(case: Case, eraser: Eraser) -> None:
     for other in case.others or ():
-        then = structs.replace(case, features=case.features | other.features, others=None, unlearned=None)
+        then = structs.replace(case, row=Row(case.features | other.features), others=None, unlearned=None)
         then.reasons, then.copied = other.reasons, other.copied
         _erase_from_case(then, eraser)
         own = {eraser.name(name) for name in other.features}

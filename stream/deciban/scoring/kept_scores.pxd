@@ -1,1 +1,1 @@
-cpdef as_case(score, bytes inputs, dict features, double start, visit)
+cpdef as_case(score, bytes inputs, row, double start, visit)

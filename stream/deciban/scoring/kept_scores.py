@@ -6,6 +6,7 @@ import msgspec
 
 from deciban.histories import Visit
 from deciban.model.bounds import probability
+from deciban.model.row import Row
 from deciban.scoring.records import Score
 from deciban.scoring.state.entries import Case, KeptReason, OtherScore, pack
 
@@ -14,13 +15,13 @@ MOST_OTHER_SCORES, MOST_OTHER_BYTES = 19, 64 << 10
 _SHARED = OtherScore.__struct_fields__[1:]  # with Case
 
 
-def as_case(score: Score, inputs: bytes, features: dict[str, Any], start: float, visit: Visit | None) -> Case:
+def as_case(score: Score, inputs: bytes, row: Row, start: float, visit: Visit | None) -> Case:
     time = float(score.time) if isinstance(score.time, int) and score.time.bit_length() > 63 else score.time
     reasons = [
         KeptReason(it.feature, it.value, it.log_odds, it.text if type(it.feature) is list else None)
         for it in score.reasons
     ]
-    case = Case(start, features, inputs, time, score.log_odds, score.prior, score.revision, reasons)
+    case = Case(start, row, inputs, time, score.log_odds, score.prior, score.revision, reasons)
     case.model_version, case.model_id, case.visit = score.model_version, score.model_id, visit
     case.decision, case.let_through = score.decision or None, score.let_through
     case.previous_probability = score.previous_probability

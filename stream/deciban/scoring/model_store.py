@@ -14,6 +14,7 @@ from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, NeedsConcealing, damaged
 from deciban.model import snapshot
 from deciban.model.learner import Learner
+from deciban.model.row import Row, Slots
 from deciban.model_file import MadeWith, ModelFile
 from deciban.scoring import fit, lessons
 from deciban.scoring.lock import ModelLock
@@ -119,12 +120,15 @@ class ModelStore:
 
     def apply(self, change: bytes) -> None:
         unsealed = lessons.FORMAT.unseal(change)
+        slots = Slots(unsealed.names)
         with self._lock:
-            for lesson in unsealed:
-                if self._ignored is not None:  # in a rolling restart, some workers still have the old config
-                    lesson.features = self._ignored.without(lesson.features)
+            for lesson in unsealed.lessons:
+                row = Row(None, slots, lesson.row)
                 try:
-                    lessons.learn(self.learner, lesson)
+                    # In a rolling restart, some workers still have the old config.
+                    if self._ignored is not None and self.config.fields.ignore:
+                        row = Row(self._ignored.without(row.features()))
+                    self.learner.teach(row, lesson.yeses, lesson.events, lesson.inputs, lesson.whole)
                 except NONSENSE as error:
                     raise damaged(lessons.FORMAT.name, error) from None
                 self._lock.give_way()

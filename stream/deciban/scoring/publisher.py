@@ -1,6 +1,6 @@
 """Scores as the `output` section of the config wants them."""
 
-from functools import partial
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -8,7 +8,6 @@ import msgspec
 
 from deciban.config.schema import Config
 from deciban.errors import NONSENSE, damaged
-from deciban.events.derived import Parse
 from deciban.events.features import derivations_of
 from deciban.events.limits import MAX_OUTPUT_BYTES
 from deciban.histories import sentence
@@ -18,10 +17,12 @@ from deciban.model.reasons import Reason
 from deciban.scoring.decisions import Decisions
 from deciban.scoring.records import Score
 from deciban.scoring.results import Results
-from deciban.scoring.state.entries import ENTRY, Case, OtherScore
+from deciban.scoring.state.entries import ENTRY, Case, KeptReason, OtherScore
 from deciban.scoring.state.recent import RecentRisks
+from deciban_connectors import raw
 from deciban_connectors.contract import Headers
 
+_MOST_SENTENCES = 16_384
 _NO_REASONS: list[Any] = []
 _revision = attrgetter("revision")
 _encode_into = msgspec.json.Encoder().encode_into
@@ -40,6 +41,10 @@ class Publisher:
         self._decides = bool(output.decisions)
         self._kinds = frozenset(output.kinds)
         self._name = output.name
+        self.answers = config.input.http  # whether a record that is not published may be a post's answer
+        self._inputs: Iterable[str] = ()  # of the score in hand
+        self._said: dict[Any, str] = {}
+        self._say_one = self._say  # bound once
 
     def new_score(
         self,
@@ -50,14 +55,12 @@ class Publisher:
         value: float | None,
         recent: RecentRisks | None,
     ) -> Score:
-        reasons = _NO_REASONS
+        reasons, self._inputs = _NO_REASONS, prediction.features
         if self._reasons:
-            say = (
-                partial(sentence, parse=self._derivations.among(prediction.features))
-                if self._worded
-                else None
-            )
-            reasons = prediction.reasons(self._reasons, say)
+            reasons = prediction.reasons(self._reasons, self._say_one if self._worded else None)
+            for place in range(len(reasons) if self._worded else 0):
+                if (reason := reasons[place]).text is None:
+                    reasons[place] = self._in_words(reason)
         log_odds = prediction.log_odds
         score = Score(
             "score",
@@ -73,12 +76,12 @@ class Publisher:
         )
         if self._decides:
             score.decision, score.let_through = self.decisions.of(score.probability, value, case_id, recent)
-        self._complete(score, prediction.features, copied)
+        self._complete(score, copied)
         return score
 
     def last_score(self, kind: str, case_id: str, case: Case, model_version: int) -> Score:
         """The score that a case is judged by, for a record of today's model."""
-        score = self._as_published(case_id, case, case.features)
+        score = self._as_published(case_id, case, case.row)
         score.kind, score.model_version, score.model_id = kind, model_version, self.model_id
         score.previous_probability = None
         return score
@@ -91,12 +94,15 @@ class Publisher:
     def publish(
         self, results: Results, partition: int, key: bytes | None, score: Score, headers: Headers | None
     ) -> None:
-        if score.kind in self._kinds:
+        if self.wants(results, score.kind):  # encoded now, while the score is in the processor's cache
             results.records.append(score)
-            if results.publishes:  # now, while the score is in the processor's cache
-                results.outputs.append((partition, key, self._as_json(score), headers))
+            results.outputs.append((partition, key, self._as_json(score), headers))
 
-    def _as_published(self, case_id: str, kept: Case | OtherScore, features: dict[str, Any]) -> Score:
+    def wants(self, results: Results, kind: str) -> bool:
+        return results.publishes and kind in self._kinds
+
+    def _as_published(self, case_id: str, kept: Case | OtherScore, inputs: Iterable[str]) -> Score:
+        self._inputs = inputs
         score = Score(
             "revision" if kept.revision else "score",
             case_id,
@@ -107,14 +113,14 @@ class Publisher:
             kept.revision,
             kept.model_version,
             kept.model_id,
-            [Reason(it.feature, it.value, it.log_odds, it.text) for it in kept.reasons],
+            [self._in_words(reason) for reason in kept.reasons],
             kept.previous_probability,
         )
         if kept.model_id is None and self._decides:
             score.decision, score.let_through = self.decisions.of(score.probability, None, case_id, None)
         elif self._decides or kept.decision is not None:
             score.decision, score.let_through = kept.decision, kept.let_through
-        self._complete(score, features, copied_fields(kept))
+        self._complete(score, None if kept.copied is None else copied_fields(kept))
         return score
 
     def _as_json(self, score: Score) -> bytes:
@@ -123,12 +129,28 @@ class Publisher:
         while len(self._buffer) > MAX_OUTPUT_BYTES and score.reasons:
             score.reasons = score.reasons[: len(score.reasons) // 2]
             _encode_into(score, self._buffer)
-        return bytes(self._buffer)
+        return raw.first_bytes(self._buffer, len(self._buffer))
 
-    def _complete(self, score: Score, inputs: dict[str, Any], copied: dict[str, Any] | None) -> None:
-        if self._worded and score.reasons:
-            parse = self._derivations.among(inputs)
-            score.reasons = [_in_words(reason, parse) for reason in score.reasons]
+    def _in_words(self, reason: Reason | KeptReason) -> Reason:
+        feature, value, text = reason.feature, reason.value, reason.text
+        if text is None and self._worded:
+            text = self._say(feature, value)
+        return Reason(feature, value, reason.log_odds, text)
+
+    def _say(self, feature: Any, value: Any) -> str | None:
+        """What the config derives is rounded, so its sentences recur. Others rest on the event's inputs."""
+        if type(feature) is str and ":" not in feature:
+            return None
+        key = (feature, value, type(value)) if type(feature) is str and type(value) is not list else None
+        if (text := self._said.get(key)) is None:
+            text = sentence(feature, value, self._derivations.among(self._inputs))
+            if text is not None and key is not None and self._derivations.configured(feature):
+                if len(self._said) >= _MOST_SENTENCES:
+                    self._said.clear()
+                self._said[key] = text
+        return text
+
+    def _complete(self, score: Score, copied: dict[str, Any] | None) -> None:
         if copied is not None:
             score.copied = copied
         if self._name is not None:
@@ -142,8 +164,3 @@ def copied_fields(case: Case | OtherScore) -> dict[str, Any] | None:
         return _decode_copied(case.copied)
     except NONSENSE as error:
         raise damaged(ENTRY, error) from None
-
-
-def _in_words(reason: Reason, parse: Parse) -> Reason:
-    text = sentence(reason.feature, reason.value, parse) if reason.text is None else None
-    return reason if text is None else Reason(reason.feature, reason.value, reason.log_odds, text)

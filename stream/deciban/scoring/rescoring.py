@@ -6,6 +6,7 @@ from functools import partial
 
 from deciban.config.rules import MAX_ENTITY_FIELDS
 from deciban.model.bounds import probability
+from deciban.model.row import Row
 from deciban.scoring.kept_scores import as_case, mark_revision, others_with
 from deciban.scoring.publisher import Publisher, copied_fields
 from deciban.scoring.results import Results
@@ -34,7 +35,7 @@ def rescore(
     for partition in partitions:
         for case_id in _sharing(partition, entities, len(partitions)):
             case = partition.cases.case(case_id)
-            prediction = runner.predict(inputs := histories.refreshed(case))
+            prediction = runner.predict(inputs := Row(histories.refreshed(case)))
             before = (case.rescored or (0, case.log_odds))[1]
             decide = partial(
                 publisher.decisions.of, value=case.value, case_id=case_id, recent=partition.recent

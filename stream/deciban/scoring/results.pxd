@@ -1,5 +1,7 @@
 cimport cython
 
+from deciban.model.row cimport Slots
+
 @cython.final
 cdef class Results:
     cdef readonly list fates, outputs, rejected, watched, probabilities, answers, jumps
@@ -7,7 +9,8 @@ cdef class Results:
     cdef readonly bint publishes, traces
     cdef public tuple scored
     cdef public object answer
-    cdef readonly bytearray lessons
+    cdef readonly list lessons
+    cdef readonly Slots slots
     cdef readonly object records, causes, decisions, decided, wild_time
     cdef public Py_ssize_t rescores, forwarded_labels, ended_waits, evicted_entities, evicted_details
     cdef public Py_ssize_t events, retries, forwarded_events

@@ -5,7 +5,9 @@ from typing import Any
 
 from deciban.events.labels import Label
 from deciban.events.rejects import Reject
+from deciban.model.row import Slots
 from deciban.scoring.fates import LEARNED, Fate
+from deciban.scoring.lessons import Lesson
 from deciban.scoring.records import Notice, Score
 from deciban_connectors.contract import Headers, Output
 
@@ -56,7 +58,8 @@ class Results:
         self.decisions: Counter[str] = Counter()  # of first scores
         self.decided: Counter[tuple[str, bool]] = Counter()  # judged scores, by decision and label
         self.watched: list[tuple[dict[str, Any], float]] = []  # a sample of features and probabilities
-        self.lessons = bytearray()  # packed end to end, and only if state is stored
+        self.lessons: list[Lesson] = []  # only if state is stored
+        self.slots = Slots()  # of their rows
         self.lesson_count = 0
         # If it traces: each judged score's id, version, probability, label and weight. Weight 0 withdraws it.
         self.judged: list[tuple[str | None, int, float, bool, float]] = []

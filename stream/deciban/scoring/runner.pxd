@@ -4,6 +4,7 @@ from deciban.events.event cimport Event
 from deciban.model cimport bounds
 from deciban.model.learner cimport Learner
 from deciban.model.prediction cimport Prediction
+from deciban.model.row cimport Row
 from deciban.scoring.results cimport Results
 
 @cython.final
@@ -13,12 +14,13 @@ cdef class ModelRunner:
     cdef Prediction _spare
     cdef bint _stored
 
-    cpdef Prediction predict(self, dict features)
-    cdef double learn_now(self, Prediction prediction, Event event, dict features)
+    cpdef Prediction predict(self, features)
+    cdef learn_now(self, Prediction prediction, Event event, Row row, bint revises)
+    cdef double revised(self, case)
     cdef void teach(self, str case_id, case, double yeses, double events, bint whole)
     cdef void hold(self, str case_id, case)
     cdef void _give(self, str case_id, case, double yeses, double events, bint whole)
     cdef void judge(self, str case_id, double log_odds, version, bint label, weight)
     cdef void decided(self, decision, label, times)
     cdef void misjudged(self, str case_id, case, bint label)
-    cdef void _note(self, str case_id, double time, dict features, double yeses, double events, bytes inputs, bint whole)
+    cdef void _note(self, str case_id, double time, Row row, double yeses, double events, bytes inputs, bint whole)

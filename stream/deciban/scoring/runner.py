@@ -8,7 +8,8 @@ from deciban.events.rejects import Rejected
 from deciban.model import bounds
 from deciban.model.learner import Learner
 from deciban.model.prediction import Prediction
-from deciban.scoring.lessons import Lesson, pack_lesson
+from deciban.model.row import Row
+from deciban.scoring.lessons import Lesson
 from deciban.scoring.results import Results
 from deciban.scoring.state.entries import ENTRY, Case
 
@@ -20,7 +21,7 @@ class ModelRunner:
         self._stored = stored
         self._spare: Prediction | None = None
 
-    def predict(self, features: dict[str, Any]) -> Prediction:
+    def predict(self, features: dict[str, Any] | Row) -> Prediction:
         """Good until the next call, which fills it anew."""
         try:
             self._spare = self.learner.score(features, self._spare)
@@ -28,14 +29,25 @@ class ModelRunner:
             raise Rejected("bad_feature", str(error)) from None
         return self._spare
 
-    def learn_now(self, prediction: Prediction, event: Event, features: dict[str, Any]) -> float:
-        """Learn from an event that came with its label, and return its revised probability."""
+    def learn_now(self, prediction: Prediction, event: Event, row: Row, revises: bool) -> float | None:
+        """Learn from an event that came with its label. If it `revises`, return its new probability."""
         label, weight = event.label is True, 1.0 if event.weight is None else event.weight
         self.judge(event.id, prediction.log_odds, prediction.version, label, weight)
         self._results.note_learned(event.id)
         if weight:
-            self._note(event.id, event.start, features, weight * label, weight, None, True)
-        return bounds.probability(self.learner.learn_and_rescore(prediction, label, weight))
+            self._note(event.id, event.start, row, weight * label, weight, None, True)
+        if revises:
+            return bounds.probability(self.learner.learn_and_rescore(prediction, label, weight))
+        self.learner.learn(prediction, label, weight)
+        return None
+
+    def revised(self, case: Case) -> float:
+        """A case's probability by today's model."""
+        try:
+            self._spare = self.learner.score(case.row, self._spare)
+        except NONSENSE as error:  # its features were scored once, so they have changed since
+            raise damaged(ENTRY, error) from None
+        return bounds.probability(self._spare.log_odds)
 
     def teach(self, case_id: str, case: Case, yeses: float, events: float, whole: bool) -> None:
         """Bring what a case has taught to these amounts."""
@@ -51,10 +63,10 @@ class ModelRunner:
             self._give(case_id, case, 0.0, 0.0, False)
 
     def _give(self, case_id: str, case: Case, yeses: float, events: float, whole: bool) -> None:
-        self._note(case_id, case.start, case.features, yeses, events, case.inputs, whole)
         try:
-            self.learner.teach(case.features, yeses, events, case.inputs, whole)
-        except NONSENSE as error:  # its features were scored once, so they have changed since
+            self._note(case_id, case.start, case.row, yeses, events, case.inputs, whole)
+            self.learner.teach(case.row, yeses, events, case.inputs, whole)
+        except NONSENSE as error:
             raise damaged(ENTRY, error) from None
 
     def judge(self, case_id: str | None, log_odds: float, version: int, label: bool, weight: float) -> None:
@@ -79,7 +91,7 @@ class ModelRunner:
         self,
         case_id: str | None,
         time: float,
-        features: dict[str, Any],
+        row: Row,
         yeses: float,
         events: float,
         inputs: bytes | None,
@@ -90,4 +102,6 @@ class ModelRunner:
         if results.traces and (yeses or events):
             results.taught.append((yeses, events))
         if self._stored:
-            pack_lesson(Lesson(case_id, time, features, yeses, events, inputs, whole), results.lessons)
+            results.lessons.append(
+                Lesson(case_id, time, results.slots.packed(row), yeses, events, inputs, whole)
+            )

@@ -159,7 +159,8 @@ class Teacher:
 
     def end(self, partition: Partition, case_id: str, entry: Entry | Unsampled) -> None:
         results = self._results
-        partition.cases.remove(case_id)
+        if not isinstance(entry, Case):  # a case's row is replaced as it closes
+            partition.cases.remove(case_id)
         if isinstance(entry, EarlyLabel):
             self._end_wait(partition, case_id, entry)
             return
@@ -253,9 +254,13 @@ class Teacher:
         self._results.expired += 1
         if not self._policy.silence_is_no:
             return DROPPED
-        score = self._publisher.last_score("expired", case_id, case, self._runner.learner.version)
-        score.label = case.label = False
-        self._publisher.publish(self._results, partition.number, case_id.encode(), score, case.headers)
+        case.label = False
+        if self._publisher.wants(self._results, "expired"):
+            score = self._publisher.last_score(
+                "expired", case_id, case, self._runner.learner.model.base.labels
+            )
+            score.label = False
+            self._publisher.publish(self._results, partition.number, case_id.encode(), score, case.headers)
         self.tell_histories(partition, case.visit, None, False)
         return EXPIRED_AS_NO
 

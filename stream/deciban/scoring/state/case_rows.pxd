@@ -4,7 +4,7 @@ from deciban.scoring.state cimport layout
 from deciban.scoring.state.levels cimport Levels
 from deciban.scoring.state.queue cimport Queue
 from deciban.scoring.state.room cimport Room
-from deciban.scoring.state.slots cimport Slots
+from deciban.scoring.state.packing cimport Packer
 from deciban_connectors.disk.rows cimport Rows
 
 @cython.final
@@ -15,17 +15,19 @@ cdef class CaseRows:
     cdef readonly Queue by_age
     cdef readonly object by_entity
     cdef bint _capped
-    cdef Py_ssize_t _places
+    cdef Py_ssize_t _places, _names_stored
     cdef list _timers, _closed
-    cdef Slots _slots
+    cdef Packer _packer
     cdef str _last_id
-    cdef bytes _last_row
+    cdef bytes _last_key, _last_row
 
     cpdef Queue timers(self, Py_ssize_t timer)
     cdef Queue closed(self, Py_ssize_t kind)
     cpdef bytes get(self, str case_id)
     cpdef body(self, bytes row)
-    cdef void put(self, str case_id, bytes header, entry)
+    cdef bytes existing(self, str case_id)
+    cdef bytearray header(self)
+    cdef void put(self, str case_id, entry)
     cpdef delete(self, str case_id)
     cdef void _replace(self, str case_id, bytes row)
     cdef void _count(self, bytes row, Py_ssize_t times)

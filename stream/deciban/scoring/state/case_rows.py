@@ -6,14 +6,15 @@ from typing import Any
 from deciban.config.rules import MAX_ENTITY_FIELDS
 from deciban.envelope import Format
 from deciban.errors import damaged
+from deciban.model.row import Slots
 from deciban.scoring.state import layout
 from deciban.scoring.state.delays import LEVELS
 from deciban.scoring.state.entity_index import EntityIndex
 from deciban.scoring.state.entries import ENTRY, Entry, Unsampled
 from deciban.scoring.state.levels import Levels
+from deciban.scoring.state.packing import Packer
 from deciban.scoring.state.queue import Queue
 from deciban.scoring.state.room import Room
-from deciban.scoring.state.slots import Slots
 from deciban_connectors.disk.rows import Rows
 
 _NAMES = Format("list of a partition's feature names", b"SLOT", list[str])
@@ -48,8 +49,9 @@ class CaseRows:
         self.by_entity = EntityIndex(rows, self._places) if self._places else None
         for levels in self.turns:
             levels.open(rows)
-        self._slots = Slots(_NAMES.unseal(names) if (names := self.note("names")) else [])
+        self._use_names(_NAMES.unseal(names) if (names := self.note("names")) else [])
         self._last_id: str | None = None  # the one in hand, which a record asks for several times
+        self._last_key = b""
         self._last_row: bytes | None = None
         cached = [(row[layout.SERIAL : layout.SINCE], key) for key, row in rows.cached() if key[:1] != _NOTE]
         for _, key in sorted(cached) if self._places else cached:
@@ -63,20 +65,30 @@ class CaseRows:
 
     def get(self, case_id: str) -> bytes | None:
         if case_id != self._last_id:
-            row = self.rows.get(case_id.encode())
-            self._last_id, self._last_row = case_id, None if row is None else _checked(row)
+            row = self.rows.get(key := case_id.encode())
+            self._last_id, self._last_key, self._last_row = (
+                case_id,
+                key,
+                None if row is None else _checked(row),
+            )
         return self._last_row
 
-    def body(self, row: bytes) -> Any:
-        return self._slots.unpack(row[layout.ENTITIES + 8 * row[layout.ENTITY_COUNT] :])
+    def existing(self, case_id: str) -> bytes:
+        return _checked(self.get(case_id))
 
-    def put(self, case_id: str, header: bytes, entry: Entry | Unsampled | None) -> None:
-        if self._places and not header[layout.ENTITY_COUNT]:  # or its body would be indexed as entities
-            header = header[: layout.ENTITY_COUNT] + bytes([self._places]) + bytes(8 * self._places)
-        slots = len(self._slots.names)
-        self._replace(case_id, header if entry is None else self._slots.pack(header, entry))
-        if len(self._slots.names) > slots:
-            self.put_note("names", _NAMES.seal(self._slots.names))
+    def body(self, row: bytes) -> Any:
+        return self._packer.unpack(row[layout.ENTITIES + 8 * row[layout.ENTITY_COUNT] :])
+
+    def header(self) -> bytearray:
+        """A blank one, to be filled in for the next `put`."""
+        header = self._packer.start(layout.ENTITIES + 8 * self._places)
+        header[layout.ENTITY_COUNT] = self._places
+        return header
+
+    def put(self, case_id: str, entry: Entry | Unsampled | None) -> None:
+        self._replace(case_id, self._packer.pack(layout.ENTITIES + 8 * self._places, entry))
+        if len(self._packer.slots.names) > self._names_stored:
+            self._store_names()
 
     def delete(self, case_id: str) -> None:
         self._replace(case_id, None)
@@ -88,10 +100,10 @@ class CaseRows:
 
     def retire_names(self, is_gone: Callable[[str], bool]) -> None:
         """Those of features that no row has any longer, since a name may be a user's value."""
-        names = self._slots.names
+        names = self._packer.slots.names
         if (left := ["" if is_gone(name) else name for name in names]) != names:
-            self._slots = Slots(left)
-            self.put_note("names", _NAMES.seal(left))
+            self._use_names(left)
+            self._store_names()
 
     def note(self, name: str) -> bytes | None:
         row = self.rows.get(_NOTE + name.encode())
@@ -100,12 +112,19 @@ class CaseRows:
     def put_note(self, name: str, content: bytes) -> None:
         self.rows.put(_NOTE + name.encode(), _IN_NO_ORDER + content)
 
+    def _use_names(self, names: list[str]) -> None:
+        self._packer, self._names_stored = Packer(Slots(names)), len(names)
+
+    def _store_names(self) -> None:
+        self.put_note("names", _NAMES.seal(self._packer.slots.names))
+        self._names_stored = len(self._packer.slots.names)
+
     def _replace(self, case_id: str, row: bytes | None) -> None:
-        key, before = case_id.encode(), self.get(case_id)
+        before = self.get(case_id)
+        key = self._last_key
         if before is not None:
             self._count(before, -1)
-        was_cached = self.rows.is_cached(key)
-        self.rows.put(key, row)
+        was_cached = self.rows.put(key, row)
         self._last_row = row
         if row is not None:
             self._count(row, 1)

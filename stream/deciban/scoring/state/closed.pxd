@@ -5,6 +5,7 @@ from deciban.scoring.state.case_rows cimport CaseRows
 from deciban.scoring.state.queue cimport Queue
 from deciban.scoring.state.room cimport Room
 from deciban.scoring.state.watermark cimport Watermark
+from deciban_connectors cimport raw
 
 @cython.final
 cdef class ClosedIds:
@@ -22,4 +23,4 @@ cdef class ClosedIds:
     @cython.locals(queue=Queue)
     cdef bint _let_go(self, Py_ssize_t kind, bint keeps_id)
     @cython.locals(header=bytearray)
-    cdef void _put(self, str case_id, ending, bytes place, case)
+    cdef void _put(self, str case_id, Py_ssize_t ending, long long serial, double start, case)

@@ -8,6 +8,7 @@ from deciban.scoring.state import layout
 from deciban.scoring.state.case_rows import CaseRows
 from deciban.scoring.state.entries import ENTRY, Case
 from deciban.scoring.state.watermark import Watermark
+from deciban_connectors import raw
 
 # How an id was closed. These are stored.
 NO = 0
@@ -40,14 +41,14 @@ class ClosedIds:
 
     def add(self, case_id: str, ending: int, start: float, case: Case | None) -> None:
         self.serial += 1
-        place = self.serial.to_bytes(layout.SERIAL_BYTES) + layout.sortable(start)
-        self._put(case_id, ending, place, case if self._keep else None)
+        self._put(case_id, ending, self.serial, start, case if self._keep else None)
 
     def amend(self, case_id: str, ending: int, case: Case | None) -> None:
         """Replace a case that is kept."""
-        row = self._table.get(case_id)
-        assert row is not None
-        self._put(case_id, ending, row[layout.SERIAL : layout.SERIAL_AGAIN], case)
+        row = self._table.existing(case_id)
+        self._put(
+            case_id, ending, layout.serial_at(row, layout.SERIAL), layout.time_at(row, layout.SINCE), case
+        )
 
     def scan(self) -> Iterator[tuple[str, int]]:
         """The ids and their endings."""
@@ -103,11 +104,12 @@ class ClosedIds:
                 self._table.delete(case_id)
         return True
 
-    def _put(self, case_id: str, ending: int, place: bytes, case: Case | None) -> None:
-        header = bytearray(layout.ENTITIES)
+    def _put(self, case_id: str, ending: int, serial: int, start: float, case: Case | None) -> None:
+        header = self._table.header()
         header[layout.CLOSED], header[layout.RANK] = layout.ID_ALONE if case is None else layout.KEPT, ending
-        header[layout.SERIAL : layout.SERIAL_AGAIN] = place
-        self._table.put(case_id, bytes(header), case)
+        raw.put_whole(header, layout.SERIAL, layout.SERIAL_BYTES, serial)
+        layout.put_time(header, layout.SINCE, start)
+        self._table.put(case_id, case)
 
 
 def is_repeated(label: Label, ending: int) -> bool:

@@ -8,9 +8,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from deciban.errors import NONSENSE, damaged
 from deciban.events.event import NEVER
 from deciban.events.labels import Label
 from deciban.histories import Visit
+from deciban.model.row import Row
 from deciban_connectors.contract import Headers
 
 
@@ -56,7 +58,7 @@ class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     """An event's evidence, the score that it is judged by, and what it has taught."""
 
     start: float  # its own time; minus infinity if it has none
-    features: dict[Any, Any]  # by name; as stored, by slot
+    row: Row
     inputs: bytes  # the model's inputs at scoring
     written_time: Any
     log_odds: float
@@ -90,6 +92,18 @@ class Case(Struct, tag=0, array_like=True, gc=False, omit_defaults=True):
     stands_for: float = 1.0  # stopped events, if it was let through
     judged: bool = False  # whether the metrics have it
 
+    @property
+    def features(self) -> dict[str, Any]:
+        """The row by name, for all that is rare."""
+        try:
+            return self.row.features()
+        except NONSENSE as error:
+            raise damaged(ENTRY, error) from None
+
+    @features.setter
+    def features(self, features: dict[str, Any]) -> None:
+        self.row = Row(features)
+
 
 class EarlyLabel(Struct, tag=1, array_like=True, gc=False):
     start: float
@@ -113,6 +127,4 @@ Entry = Case | EarlyLabel
 # Its name in errors. An entry is checked only when it is used.
 ENTRY = "record of an open case"
 
-pack = msgspec.msgpack.Encoder().encode
-pack_into = msgspec.msgpack.Encoder().encode_into
-unpack = msgspec.msgpack.Decoder(Entry | Unsampled).decode
+pack = msgspec.msgpack.Encoder(enc_hook=Row.features).encode  # with names spelt out

@@ -2,14 +2,15 @@
 
 import struct
 from collections import deque
-from typing import Annotated
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
 from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
-from deciban.scoring.state import layout
-from deciban.scoring.state.entries import Unsampled, unpack
+from deciban.model.row import Row
+from deciban.scoring.state.entries import Entry
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.room import Room, SampleState
 from deciban.scoring.state.watermark import WatermarkState
@@ -55,6 +56,13 @@ def _lift_v1(old: _ChangesV1) -> _Changes:
 FORMAT = Format("changelog of open cases", b"CASE", _Changes, Migration(_ChangesV1, _lift_v1))
 
 
+def _row(_: type, features: Any) -> Row:
+    return Row(msgspec.convert(features, dict[str, Any]))
+
+
+_unpack = msgspec.msgpack.Decoder(Entry, dec_hook=_row).decode
+
+
 class OldPartition:
     """It fitted in memory when it was stored."""
 
@@ -93,10 +101,8 @@ class OldPartition:
             partition.turns.timed = partition.watermark.is_set()
             for case_id in list(self._entries):
                 packed = self._entries.pop(case_id)
-                (deadline, serial), entry = _TIMER.unpack_from(packed), unpack(packed[_TIMER.size :])
-                if isinstance(entry, Unsampled):
-                    raise ValueError("an entry is of a later format")
-                partition.cases.file(case_id, entry, layout.timer(deadline, serial))
+                (deadline, serial), entry = _TIMER.unpack_from(packed), _unpack(packed[_TIMER.size :])
+                partition.cases.file(case_id, entry, deadline, serial)
                 table.rows.relieve()
             for case_id, ending, start in self._closed:
                 if table.get(case_id) is not None:

@@ -3,6 +3,7 @@ cimport cython
 from deciban.scoring.state cimport layout, room
 from deciban.scoring.state.case_rows cimport CaseRows
 from deciban.scoring.state.queue cimport Queue
+from deciban_connectors cimport raw
 
 cdef Py_ssize_t LEVELS
 
@@ -17,7 +18,7 @@ cdef class OpenCases:
     cpdef entry(self, str case_id)
     cpdef case(self, str case_id)
     cpdef unsampled(self, str case_id)
-    cpdef bytes timer(self, str case_id)
+    cpdef tuple timer(self, str case_id)
     cpdef double deadline(self, str case_id)
     cdef bint is_held(self, str case_id)
     cpdef add(self, str case_id, entry, double deadline)
@@ -27,8 +28,8 @@ cdef class OpenCases:
     @cython.locals(queue=Queue, first=bytes)
     cdef str pop_due(self, Py_ssize_t timer, double now)
     cdef double since(self, case)
-    @cython.locals(tags=bytearray, since=double, entities=bytes)
-    cpdef file(self, str case_id, entry, bytes timer)
+    @cython.locals(header=bytearray, since=double, is_due=bint, reports_noes=bint, turn=cython.longlong)
+    cpdef file(self, str case_id, entry, double deadline, long long serial)
     cdef bytes _row(self, str case_id)
     cdef _body(self, bytes row)
 

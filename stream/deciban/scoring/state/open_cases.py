@@ -11,6 +11,7 @@ from deciban.events.event import NEVER
 from deciban.scoring.state import delays, layout, room
 from deciban.scoring.state.case_rows import CaseRows
 from deciban.scoring.state.entries import ENTRY, Case, EarlyLabel, Entry, Unsampled
+from deciban_connectors import raw
 
 LEVELS = delays.LEVELS
 
@@ -57,14 +58,13 @@ class OpenCases:
         trace: Unsampled | None = self._body(row) if row and row[layout.TIMER] == layout.UNSAMPLED else None
         return trace
 
-    def timer(self, case_id: str) -> bytes:
-        """Its deadline and serial number, which sort in that order."""
-        row = self._table.get(case_id)
-        assert row is not None
-        return row[layout.DEADLINE : layout.SINCE]
+    def timer(self, case_id: str) -> tuple[float, int]:
+        """Its deadline, and the serial number that settles ties."""
+        row = self._table.existing(case_id)
+        return layout.time_at(row, layout.DEADLINE), layout.serial_at(row, layout.SERIAL)
 
     def deadline(self, case_id: str) -> float:
-        return layout.time_at(self.timer(case_id), 0)
+        return layout.time_at(self._table.existing(case_id), layout.DEADLINE)
 
     def is_held(self, case_id: str) -> bool:
         """Whether it has a label, and waits only for its turn."""
@@ -73,14 +73,14 @@ class OpenCases:
 
     def add(self, case_id: str, entry: Entry, deadline: float) -> None:
         self.serial += 1
-        self.file(case_id, entry, layout.timer(deadline, self.serial))
+        self.file(case_id, entry, deadline, self.serial)
 
     def update(self, case_id: str, entry: Entry | Unsampled) -> None:
         """Replace an entry, which keeps its timer."""
-        self.file(case_id, entry, self.timer(case_id))
+        self.reschedule(case_id, entry, self.deadline(case_id))
 
     def reschedule(self, case_id: str, entry: Entry | Unsampled, deadline: float) -> None:
-        self.file(case_id, entry, layout.sortable(deadline) + self.timer(case_id)[8:])
+        self.file(case_id, entry, deadline, layout.serial_at(self._table.existing(case_id), layout.SERIAL))
 
     def remove(self, case_id: str) -> None:
         self._table.delete(case_id)
@@ -108,23 +108,32 @@ class OpenCases:
             return case.settles - self._settling
         return 0.0 if case.start == NEVER else case.start
 
-    def file(self, case_id: str, entry: Entry | Unsampled, timer: bytes) -> None:
+    def file(self, case_id: str, entry: Entry | Unsampled, deadline: float, serial: int) -> None:
         """Store an entry under this timer, and in each queue in which it waits."""
-        tags, since, entities = bytearray(layout.RANK), 0.0, b"\0"
-        tags[layout.TIMER] = _timer_of(entry)
+        header, since = self._table.header(), 0.0
+        header[layout.TIMER] = _timer_of(entry)
         if isinstance(entry, Case):
-            is_due, since = entry.settles is not None, self.since(entry)
+            is_due, since, reports_noes = (
+                entry.settles is not None,
+                self.since(entry),
+                self.filing.reports_noes,
+            )
             if entry.turn is not None:
-                if not 0 <= entry.turn < LEVELS:
+                if not 0 <= (turn := entry.turn) < LEVELS:
                     raise damaged(ENTRY, "it waits at a level that does not exist")
-                tags[layout.SILENCE] = 1 + is_due * LEVELS + entry.turn
-            if self.filing.reports_noes and isinstance(entry.label, bool):
-                tags[layout.LABEL] = 1 + is_due * 2 + entry.label
-            tags[layout.BATCH_END], tags[layout.AGE] = entry.in_batch, self.filing.reports_noes
-            if self.filing.places:
-                entities = _entities(entry, self.filing.places)
-        parts = bytes(tags), room.rank(case_id), timer, layout.sortable(since), timer[8:], entities
-        self._table.put(case_id, b"".join(parts), entry)
+                header[layout.SILENCE] = 1 + is_due * LEVELS + turn
+            if reports_noes and isinstance(entry.label, bool):
+                header[layout.LABEL] = 1 + is_due * 2 + (entry.label is True)
+            header[layout.BATCH_END], header[layout.AGE] = entry.in_batch is True, reports_noes
+            if header[layout.ENTITY_COUNT] and entry.label is None and entry.visit is not None:
+                for place, key in enumerate(list(entry.visit.keys.values())[: header[layout.ENTITY_COUNT]]):
+                    raw.put_whole(header, layout.ENTITIES + 8 * place, 8, key % 2**64)
+        raw.put_whole(header, layout.RANK, 4, room.rank(case_id))
+        layout.put_time(header, layout.DEADLINE, deadline)
+        raw.put_whole(header, layout.SERIAL, layout.SERIAL_BYTES, serial)
+        layout.put_time(header, layout.SINCE, since)
+        raw.put_whole(header, layout.SERIAL_AGAIN, layout.SERIAL_BYTES, serial)
+        self._table.put(case_id, entry)
 
     def _row(self, case_id: str) -> bytes | None:
         row = self._table.get(case_id)
@@ -141,8 +150,3 @@ def _timer_of(entry: Entry | Unsampled) -> int:
     if isinstance(entry, Case):
         return layout.CASE
     return layout.EARLY_LABEL if isinstance(entry, EarlyLabel) else layout.UNSAMPLED
-
-
-def _entities(case: Case, places: int) -> bytes:
-    keys = list(case.visit.keys.values())[:places] if case.label is None and case.visit is not None else []
-    return bytes([places]) + b"".join([(key % 2**64).to_bytes(8) for key in keys]).ljust(8 * places, b"\0")

@@ -86,7 +86,7 @@ class Partition:
         if case.visit is not None:
             self.closed.serial += 1
             trace = Unsampled(case.start, case.visit, case.label)
-            self.cases.file(case_id, trace, layout.timer(self.deadline(case), self.closed.serial))
+            self.cases.file(case_id, trace, self.deadline(case), self.closed.serial)
             self.closed.make_room()
 
     def replace(self, case_id: str, case: Case, revised: Case) -> None:

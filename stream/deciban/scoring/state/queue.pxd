@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.scoring.state cimport layout
+from deciban_connectors cimport raw
 from deciban_connectors.disk.rows cimport Rows
 
 cdef Py_ssize_t AHEAD
@@ -9,10 +9,11 @@ cdef Py_ssize_t AHEAD
 cdef class Queue:
     cdef Rows _rows
     cdef object _order
-    cdef Py_ssize_t _group, _tag, _start, _end, _sift_at
-    cdef list _heap
+    cdef Py_ssize_t _group, _tag, _start, _width, _front, _sift_at
+    cdef list _line, _heap
     cdef bytes _read_to
 
+    @cython.locals(entry=bytes, line=list)
     cdef bint offer(self, bytes key, bytes row, bytes before)
     cdef bytes peek(self)
     @cython.locals(entry=bytes)
@@ -20,5 +21,11 @@ cdef class Queue:
     cpdef bytes first(self)
     @cython.locals(row=bytes)
     cdef bint _holds(self, bytes entry)
-    @cython.locals(entries=list, entry=bytes, width=Py_ssize_t)
+    @cython.locals(entries=list, line=list, has_left=bint, entry=bytes, width=Py_ssize_t)
     cdef void _sift(self)
+    cdef inline bytes _least(self)
+    cdef bytes _take_least(self)
+    cdef inline bint _is_heap_first(self)
+    cdef inline bint _has(self, bytes row, bytes data, Py_ssize_t start)
+
+cdef bint _precedes(bytes entry, bytes other) noexcept

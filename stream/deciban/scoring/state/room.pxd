@@ -1,8 +1,10 @@
 cimport cython
 
+from deciban.scoring cimport lots
 from deciban.scoring.state cimport layout
 
 cdef long long _ALL
+cdef unsigned long long _SPREAD
 
 @cython.final
 cdef class Room:
@@ -20,4 +22,5 @@ cdef class Sample:
     cpdef bint has(self, str case_id)
     cdef void review(self, Py_ssize_t entries, Room room, double now, double window)
 
-cdef bytes rank(str case_id)
+cdef long long rank(str case_id) except -1
+cdef long long _hash(str case_id) except -1

@@ -1,13 +1,14 @@
 """A worker's room for open cases, and the sample of ids that a partition keeps once it is at a cap."""
 
 import math
-from zlib import crc32
 
 from msgspec import Struct
 
+from deciban.scoring import lots
 from deciban.scoring.state import layout
 
 _ALL = 1 << 32
+_SPREAD = 0x9E3779B1
 NO_CAP = 1 << 61
 _STEP = 16  # each fall is about one part in this many,
 _MOST_EVICTED = 5_000  # or so many cases, lest scoring pause
@@ -109,11 +110,11 @@ class Sample:
         self._raised_at, self._offers = state.raised_at, state.offers
 
 
-def rank(case_id: str) -> bytes:
+def rank(case_id: str) -> int:
     """Those that leave the sample first sort first."""
-    return (_ALL - 1 - _hash(case_id)).to_bytes(4)
+    return _ALL - 1 - _hash(case_id)
 
 
 def _hash(case_id: str) -> int:
     # Stored thresholds depend on this hash. The product spreads ids that CRC-32 leaves in a pattern.
-    return crc32(case_id.encode()) * 0x9E3779B1 & 0xFFFFFFFF
+    return lots.checksum(case_id) * _SPREAD & (_ALL - 1)

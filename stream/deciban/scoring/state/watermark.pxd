@@ -22,4 +22,5 @@ cdef class Watermark:
     cdef void _dispute(self, double time)
 
 cdef void _keep_recent(list times, double time)
+@cython.locals(first=double, second=double, third=double, time=double)
 cdef double _median(list times)

@@ -153,4 +153,9 @@ def _keep_recent(times: list[float], time: float) -> None:
 
 def _median(times: list[float]) -> float:
     """The latest time that three of them have reached."""
-    return sorted(times)[len(times) - RECENT // 2 - 1]
+    first = second = third = -math.inf
+    for time in times:
+        third = max(third, min(second, time))
+        second = max(second, min(first, time))
+        first = max(first, time)
+    return third

@@ -9,8 +9,8 @@ from deciban.events.features import derivations_of
 from deciban.model.learner import Learner
 from deciban.model_file import ModelFile
 from deciban.names import FORWARDED, HISTORIES, MODEL
+from deciban.scoring import lessons
 from deciban.scoring.forwarding import ForwardedLabels
-from deciban.scoring.lessons import seal_lessons
 from deciban.scoring.lock import ModelLock
 from deciban.scoring.model_store import ModelStore
 from deciban.scoring.results import Results
@@ -121,7 +121,7 @@ class State:
     def take_changes(self, results: Results, reached: dict[int, float]) -> Iterator[Change]:
         """What the batch with these results did to the stores. `reached` is news for the other workers."""
         if results.lessons:
-            yield Change(MODEL, seal_lessons(results.lessons, results.lesson_count))
+            yield Change(MODEL, lessons.FORMAT.seal(lessons.Lessons(results.slots.names, results.lessons)))
         if (updates := self.histories.take_change(reached)) is not None:
             yield Change(HISTORIES, updates)
         if (labels := self.forwarded.take_change()) is not None:

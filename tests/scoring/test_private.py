@@ -117,7 +117,7 @@ def headers_out(daemon, record, *headers):
 def test_a_header_that_holds_it_is_not_passed_on(value, header):
     daemon = private_daemon("card")
     assert headers_out(daemon, {"id": 1, "card": value}, TRACE, ("x", header), TENANT) == [TRACE, TENANT]
-    assert daemon.state.partitions[0].cases.get("1").headers == [TRACE, TENANT]
+    assert daemon.state.partitions[0].cases.get("1").details.headers == [TRACE, TENANT]
 
 
 @pytest.mark.parametrize("record", [{"id": 1, "label": True}, b"not JSON"])

@@ -16,7 +16,7 @@ from deciban.events.paths import both_spellings, covers, holders, named_fields
 from deciban.events.private import privacy_of
 from deciban.scoring import fit
 from deciban.scoring.erasure import erase_from_cases, erase_from_forwarded
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.worker import State
 
 _MOST_LISTED = 30

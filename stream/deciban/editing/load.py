@@ -10,7 +10,8 @@ from deciban.errors import StoredDataError
 from deciban.model.learner import Learner
 from deciban.scoring import fit
 from deciban.scoring.concealment import conceal, concealed_histories
-from deciban.scoring.state.entries import Case, Entry, Unsampled
+from deciban.scoring.state.case import Case, Entry
+from deciban.scoring.state.entries import Unsampled
 
 
 def load(config: Config, path: str) -> list[str]:

@@ -17,7 +17,7 @@ from deciban.histories.scales import DAY
 from deciban.histories.updates import field_key, key_of
 from deciban.scoring.erasure import Eraser
 from deciban.scoring.publisher import copied_fields
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Headers
 
@@ -116,7 +116,9 @@ class ValueEraser(Eraser):
     def _is_anothers(self, field: str, case: Case) -> bool:
         """Whether a case has the whole text that a field's tokens came from, and that lacks the value."""
         texts = [
-            it for it in (case.features.get(field), (copied_fields(case) or {}).get(field)) if type(it) is str
+            it
+            for it in (case.features.get(field), (copied_fields(case.details) or {}).get(field))
+            if type(it) is str
         ]
         return bool(texts) and not any(map(self._value.matches, texts))
 

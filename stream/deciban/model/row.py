@@ -53,7 +53,8 @@ class Cursor:
         self.name: Any = None
         self.kind = END
         self.number = 0.0  # for a kind up to REAL
-        self._data, self._names = b"", list[str]()
+        self._data = b""
+        self._names: list[str] = []
         self._at = self._start = 0  # where the value ends and starts
 
     def start(self, row: Row) -> None:

@@ -20,7 +20,7 @@ from deciban.scoring.rescoring import rescore
 from deciban.scoring.results import Results
 from deciban.scoring.resume import Counted, Resume
 from deciban.scoring.runner import ModelRunner
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.partition import ENDINGS_AT_ONCE, Partition
 from deciban.scoring.state.watermark import Watermark
 from deciban.scoring.state.worker import State

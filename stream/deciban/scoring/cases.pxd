@@ -8,6 +8,7 @@ from deciban.scoring.policy cimport LabelPolicy
 from deciban.scoring.publisher cimport Publisher
 from deciban.scoring.results cimport Results
 from deciban.scoring.runner cimport ModelRunner
+from deciban.scoring.state.case cimport Case
 from deciban.scoring.state.partition cimport Partition
 from deciban.scoring.teacher cimport Teacher
 
@@ -32,16 +33,17 @@ cdef class Cases:
     cdef bint _is_wanted_elsewhere(self, Partition partition, str case_id, label)
     cdef dict _own_features(self, Partition partition, Event event)
     cdef double witnessed(self, Event event, str fate)
-    @cython.locals(inputs=Row, known=dict, time=double)
+    @cython.locals(case=Case, inputs=Row, known=dict, time=double)
     cdef void _score(self, Partition partition, bytes key, Event event, dict features, early, counted)
-    cdef void _revise(self, Partition partition, str case_id, case, Event event, dict features, counted)
-    cdef str _take_label(self, Partition partition, str case_id, case, Event event, label, counted)
-    cdef str _take_late_label(self, Partition partition, str case_id, case, ending, Event event, label)
+    @cython.locals(revised=Case)
+    cdef void _revise(self, Partition partition, str case_id, Case case, Event event, dict features, counted)
+    cdef str _take_label(self, Partition partition, str case_id, Case case, Event event, label, counted)
+    cdef str _take_late_label(self, Partition partition, str case_id, Case case, ending, Event event, label)
     cdef double _own_time(self, Partition partition, Event event, double start, double standing)
-    cdef bint _replaces(self, Partition partition, str case_id, case, label, double time)
+    cdef bint _replaces(self, Partition partition, str case_id, Case case, label, double time)
     cdef bint _corrects(self, label, double time, standing, double standing_time)
-    cdef void _label(self, Partition partition, str case_id, case, label, double time, list headers, counted)
+    cdef void _label(self, Partition partition, str case_id, Case case, label, double time, list headers, counted)
     cdef str _take_new_label(self, Partition partition, record, str case_id, early, Event event, label, counted)
     cdef bint _shows(self, str kind)
-    cdef void _note_decision(self, Partition partition, case, score)
+    cdef void _note_decision(self, Partition partition, Case case, score)
     cdef void _count(self, Partition partition, score, dict features, value)

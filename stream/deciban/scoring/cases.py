@@ -34,8 +34,9 @@ from deciban.scoring.results import WATCH_EVERY, Results
 from deciban.scoring.resume import Counted
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
+from deciban.scoring.state.case import Case, Entry
 from deciban.scoring.state.closed import DROPPED, ENDINGS, EXPIRED_AS_NO, STOPPED, is_repeated
-from deciban.scoring.state.entries import Case, EarlyLabel, Entry, pack
+from deciban.scoring.state.entries import EarlyLabel, pack
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.shapes import is_label_shape, note_label_shape
 from deciban.scoring.state.worker import State
@@ -189,8 +190,9 @@ class Cases:
             results.ended_waits += 1
         case = None if case_id is None else as_case(score, prediction.inputs(), inputs, time, visit)
         if case is not None:
-            case.headers, case.value, case.unlearned = event.headers, event.value, unlearned
-            case.receipts = None if early is None else early.receipts
+            details = case.details
+            details.headers, details.value, details.unlearned = event.headers, event.value, unlearned
+            details.receipts = None if early is None else early.receipts
             case.weight = 1.0 if event.weight is None else event.weight
             case.labelled_at = NEVER if label is None or now != time else event.time
         if isinstance(label, bool):
@@ -260,16 +262,19 @@ class Cases:
         prediction = self._runner.predict(merged)
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
-        written_time = case.written_time if event.written_time is None else event.written_time
-        value, copied = case.value if event.value is None else event.value, _merged_copies(case, event)
+        written_time = case.details.written_time if event.written_time is None else event.written_time
+        value, copied = (
+            case.details.value if event.value is None else event.value,
+            _merged_copies(case, event),
+        )
         score = self._results.answer = self._publisher.new_score(
             case_id, written_time, prediction, copied, value, partition.recent
         )
         mark_revision(score, case)
-        headers = event.headers or case.headers
+        headers = event.headers or case.details.headers
         revised = as_case(score, prediction.inputs(), Row(merged), case.start, visit)
-        revised.headers, revised.value = headers, value
-        revised.others, revised.receipts = others_with(case, case), case.receipts
+        revised.details.headers, revised.details.value = headers, value
+        revised.details.others, revised.receipts = others_with(case, case), case.receipts
         revised.weight = case.weight if event.weight is None else event.weight
         settles = self._policy.settles(event.due, max(now, partition.watermark.now))
         revised.settles = case.settles if settles is None else settles
@@ -402,7 +407,7 @@ class Cases:
                 score.previous_label = _as_published(previous)
         results.joined_labels += previous is None
         results.corrections += previous is not None
-        self.teacher.tell_histories(partition, case.visit, previous, label)
+        self.teacher.tell_histories(partition, case.details.visit, previous, label)
 
         case.label = label
         if case_id in partition.cases:
@@ -413,7 +418,7 @@ class Cases:
             score.revised_probability = self._runner.revised(case)
             results.answer = results.answer or score
             self._publisher.publish(
-                results, partition.number, case_id.encode(), score, headers or case.headers
+                results, partition.number, case_id.encode(), score, headers or case.details.headers
             )
 
     def _take_new_label(
@@ -526,5 +531,5 @@ def _as_published(label: Label) -> bool | None:
 def _merged_copies(case: Case, event: Event) -> dict[str, Any] | None:
     if event.copied is None:
         return None
-    earlier = copied_fields(case) or {}
+    earlier = copied_fields(case.details) or {}
     return {name: earlier.get(name) if value is None else value for name, value in event.copied.items()}

@@ -19,7 +19,7 @@ from deciban.model.learner import Learner
 from deciban.model_file import MadeWith, ModelFile
 from deciban.scoring import fit
 from deciban.scoring.erasure import Eraser, erase_from_cases, erase_from_forwarded
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Headers
 

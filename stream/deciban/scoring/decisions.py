@@ -6,7 +6,7 @@ from itertools import combinations
 from deciban.config.schema import Config, Decision
 from deciban.scoring import lots
 from deciban.scoring.records import Score
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.recent import RecentRisks
 
 

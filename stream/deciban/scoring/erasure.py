@@ -9,7 +9,8 @@ from msgspec import structs
 from deciban.events.rejects import Reject
 from deciban.model.row import Row
 from deciban.scoring.forwarding import ForwardedLabels
-from deciban.scoring.state.entries import Case, EarlyLabel, Entry, Unsampled, pack
+from deciban.scoring.state.case import Case, Entry
+from deciban.scoring.state.entries import EarlyLabel, Unsampled, pack
 from deciban.scoring.state.store import CasesStore
 from deciban_connectors.contract import Headers
 
@@ -45,7 +46,7 @@ def erase_from_cases(store: CasesStore, eraser: Eraser, *, rewrite_all: bool = F
     partition, changed = store.partition, Counter[bool]()
 
     def erase(case_id: str, entry: Entry | Unsampled) -> bool:
-        before = pack(entry)
+        before = _content(entry)
         if isinstance(entry, Case):
             _erase_from_case(entry, eraser)
         if isinstance(entry, EarlyLabel) and entry.reject is not None:
@@ -53,7 +54,7 @@ def erase_from_cases(store: CasesStore, eraser: Eraser, *, rewrite_all: bool = F
         if not isinstance(entry, EarlyLabel) and entry.visit is not None:
             keys = {name: key for name, key in entry.visit.keys.items() if eraser.keeps_entity(name, key)}
             entry.visit = structs.replace(entry.visit, keys=keys)
-        if has_changed := pack(entry) != before:
+        if has_changed := _content(entry) != before:
             if not isinstance(
                 entry, Unsampled
             ):  # with the rest of a record, its digest would confirm a guess
@@ -78,23 +79,32 @@ def erase_from_forwarded(forwarded: ForwardedLabels, eraser: Eraser) -> None:
             forwarded.rows.relieve()
 
 
+def _content(entry: Entry | Unsampled) -> bytes:
+    return pack((entry.features, entry.details) if isinstance(entry, Case) else entry)
+
+
 def _erase_from_case(case: Case, eraser: Eraser) -> None:
-    for other in case.others or ():
-        then = structs.replace(case, row=Row(case.features | other.features), others=None, unlearned=None)
-        then.reasons, then.copied = other.reasons, other.copied
+    details = case.details
+    for other in details.others or ():
+        then = Case(case.start, Row(case.features | other.features), b"", case.log_odds, case.model_version)
+        then.unpacked = structs.replace(
+            details, reasons=other.reasons, copied=other.copied, others=None, unlearned=None
+        )
         _erase_from_case(then, eraser)
         own = {eraser.name(name) for name in other.features}
         other.features = {name: value for name, value in then.features.items() if name in own}
-        other.reasons, other.copied = then.reasons, then.copied
-    unlearned, case.features = case.unlearned or {}, case.features | (case.unlearned or {})
-    before, left = case.features, eraser.features(case)
-    if case.value is not None and case.value in [value for name, value in before.items() if name not in left]:
-        case.value = None
-    case.features = {new: value for name, value in left.items() if (new := eraser.name(name)) is not None}
+        other.reasons, other.copied = then.details.reasons, then.details.copied
+    unlearned = details.unlearned or {}
+    case.row = Row(before := case.features | unlearned)
+    left = eraser.features(case)
+    if details.value is not None and details.value in [it for name, it in before.items() if name not in left]:
+        details.value = None
+    features = {new: value for name, value in left.items() if (new := eraser.name(name)) is not None}
     if unlearned:
-        kept = [new for name in unlearned if (new := eraser.name(name)) in case.features]
-        case.unlearned = {name: case.features.pop(name) for name in kept if name is not None}
-    reasons, case.reasons = case.reasons, []
+        kept = [new for name in unlearned if (new := eraser.name(name)) in features]
+        details.unlearned = {name: features.pop(name) for name in kept if name is not None}
+    case.row = Row(features)
+    reasons, details.reasons = details.reasons, []
     for reason in reasons:
         is_joint = isinstance(reason.feature, list)
         old = reason.feature if is_joint else [reason.feature]
@@ -104,9 +114,9 @@ def _erase_from_case(case: Case, eraser: Eraser) -> None:
                 names if is_joint else names[0],
                 reason.text if names == old else None,
             )
-            case.reasons.append(reason)
-    if case.copied is not None:
-        copied = msgspec.json.decode(case.copied)
+            details.reasons.append(reason)
+    if details.copied is not None:
+        copied = msgspec.json.decode(details.copied)
         if (rest := eraser.copied(copied)) != copied:
-            case.copied = msgspec.json.encode(rest)
-    case.headers = eraser.headers(case.headers)
+            details.copied = msgspec.json.encode(rest)
+    details.headers = eraser.headers(details.headers)

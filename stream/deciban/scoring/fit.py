@@ -20,7 +20,7 @@ from deciban.model.edits import FIXED
 from deciban.model.learner import Learner
 from deciban.model_file import MadeWith, ModelFile, written
 from deciban.scoring.erasure import Eraser, erase_from_cases
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.partition import filing_of
 from deciban.scoring.state.store import CasesStore
 

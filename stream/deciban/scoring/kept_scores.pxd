@@ -1,1 +1,4 @@
-cpdef as_case(score, bytes inputs, row, double start, visit)
+from deciban.model.row cimport Row
+from deciban.scoring.state.case cimport Case
+
+cpdef Case as_case(score, bytes inputs, Row row, double start, visit)

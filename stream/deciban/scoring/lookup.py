@@ -5,8 +5,9 @@ from typing import Any
 import msgspec
 
 from deciban.scoring.publisher import Publisher
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.closed import EXPIRED_AS_NO, NO, YES
-from deciban.scoring.state.entries import Case, EarlyLabel
+from deciban.scoring.state.entries import EarlyLabel
 from deciban.scoring.state.worker import State
 
 _LABELS: dict[int | None, bool] = {YES: True, NO: False, EXPIRED_AS_NO: False}
@@ -24,7 +25,7 @@ def look_up(case_id: str, state: State, publisher: Publisher) -> dict[str, Any] 
         story = {
             "id": case_id,
             "status": "early_label" if isinstance(entry, EarlyLabel) else status,
-            "inputs": entry.features | (entry.unlearned or {}) if isinstance(entry, Case) else None,
+            "inputs": entry.features | (entry.details.unlearned or {}) if isinstance(entry, Case) else None,
             "scores": scores,
             "decision": (scores[-1].decision or None) if scores else None,
             "label": label if isinstance(label, bool) else None,

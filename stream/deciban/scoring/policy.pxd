@@ -1,5 +1,6 @@
 cimport cython
 
+from deciban.scoring.state.case cimport Case
 from deciban.scoring.state.partition cimport Partition
 
 @cython.final
@@ -8,11 +9,11 @@ cdef class LabelPolicy:
     cdef double _window, _grace, _keep
 
     cpdef settles(self, due, double now)
-    cdef bint presumes_no(self, Partition partition, case)
+    cdef bint presumes_no(self, Partition partition, Case case)
     cdef bint is_default(self, change, entry)
     cdef bint replaces(self, label, double time, standing, double standing_time)
     cdef double time_of(self, double time, double standing_time)
     cdef bint opens_own_label(self, Partition partition, double time)
     cdef bint runs_on(self, Partition partition, entry)
-    cdef bint is_late(self, Partition partition, str case_id, case, label, double time)
-    cdef bint is_in_time(self, case, double time)
+    cdef bint is_late(self, Partition partition, str case_id, Case case, label, double time)
+    cdef bint is_in_time(self, Case case, double time)

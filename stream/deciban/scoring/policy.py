@@ -7,7 +7,8 @@ from deciban.events.envelopes import INSERT
 from deciban.events.event import NEVER
 from deciban.events.labels import VOID, Label
 from deciban.events.rejects import CAUSES, Rejected
-from deciban.scoring.state.entries import Case, Entry, Unsampled
+from deciban.scoring.state.case import Case, Entry
+from deciban.scoring.state.entries import Unsampled
 from deciban.scoring.state.partition import Partition
 
 FURTHEST_DUE = 5 * 365 * 86_400.0  # past its event, and past the window: anything later is a placeholder

@@ -12,7 +12,8 @@ from deciban.scoring.batch import BatchScorer, Rules
 from deciban.scoring.forwarding import home_of
 from deciban.scoring.policy import contradiction
 from deciban.scoring.records import Notice, Score
-from deciban.scoring.state.entries import Case, EarlyLabel
+from deciban.scoring.state.case import Case
+from deciban.scoring.state.entries import EarlyLabel
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.worker import State
 from deciban_connectors.contract import Record

@@ -17,7 +17,8 @@ from deciban.model.reasons import Reason
 from deciban.scoring.decisions import Decisions
 from deciban.scoring.records import Score
 from deciban.scoring.results import Results
-from deciban.scoring.state.entries import ENTRY, Case, KeptReason, OtherScore
+from deciban.scoring.state.case import Case
+from deciban.scoring.state.entries import ENTRY, Details, KeptReason, OtherScore
 from deciban.scoring.state.recent import RecentRisks
 from deciban_connectors import raw
 from deciban_connectors.contract import Headers
@@ -38,7 +39,7 @@ class Publisher:
         self._worded = bool(fields.entities or fields.times or fields.due)
         self._derivations = derivations_of(fields)
         self.decisions = Decisions(config)
-        self._decides = bool(output.decisions)
+        self.decides = bool(output.decisions)
         self._kinds = frozenset(output.kinds)
         self._name = output.name
         self.answers = config.input.http  # whether a record that is not published may be a post's answer
@@ -74,22 +75,26 @@ class Publisher:
             self.model_id,
             reasons,
         )
-        if self._decides:
+        if self.decides:
             score.decision, score.let_through = self.decisions.of(score.probability, value, case_id, recent)
         self._complete(score, copied)
         return score
 
     def last_score(self, kind: str, case_id: str, case: Case, model_version: int) -> Score:
         """The score that a case is judged by, for a record of today's model."""
-        score = self._as_published(case_id, case, case.row)
-        score.kind, score.model_version, score.model_id = kind, model_version, self.model_id
+        score = self._as_published(case_id, case.log_odds, model_version, case.details, case.row)
+        score.kind, score.model_id = kind, self.model_id
         score.previous_probability = None
         return score
 
     def scores(self, case_id: str, case: Case) -> list[Score]:
         """Those that a case has kept, as they were published."""
-        scores = [self._as_published(case_id, it, case.features | it.features) for it in case.others or ()]
-        return sorted([*scores, self._as_published(case_id, case, case.features)], key=_revision)
+        scores = [
+            self._as_published(case_id, it.log_odds, it.model_version, it, case.features | it.features)
+            for it in case.details.others or ()
+        ]
+        own = self._as_published(case_id, case.log_odds, case.model_version, case.details, case.row)
+        return sorted([*scores, own], key=_revision)
 
     def publish(
         self, results: Results, partition: int, key: bytes | None, score: Score, headers: Headers | None
@@ -101,24 +106,26 @@ class Publisher:
     def wants(self, results: Results, kind: str) -> bool:
         return results.publishes and kind in self._kinds
 
-    def _as_published(self, case_id: str, kept: Case | OtherScore, inputs: Iterable[str]) -> Score:
+    def _as_published(
+        self, case_id: str, log_odds: float, version: int, kept: Details | OtherScore, inputs: Iterable[str]
+    ) -> Score:
         self._inputs = inputs
         score = Score(
             "revision" if kept.revision else "score",
             case_id,
             kept.written_time,
-            bounds.probability(kept.log_odds),
-            kept.log_odds,
+            bounds.probability(log_odds),
+            log_odds,
             kept.prior,
             kept.revision,
-            kept.model_version,
+            version,
             kept.model_id,
             [self._in_words(reason) for reason in kept.reasons],
             kept.previous_probability,
         )
-        if kept.model_id is None and self._decides:
+        if kept.model_id is None and self.decides:
             score.decision, score.let_through = self.decisions.of(score.probability, None, case_id, None)
-        elif self._decides or kept.decision is not None:
+        elif self.decides or kept.decision is not None:
             score.decision, score.let_through = kept.decision, kept.let_through
         self._complete(score, None if kept.copied is None else copied_fields(kept))
         return score
@@ -157,10 +164,10 @@ class Publisher:
             score.name = self._name
 
 
-def copied_fields(case: Case | OtherScore) -> dict[str, Any] | None:
-    if case.copied is None:
+def copied_fields(kept: Details | OtherScore) -> dict[str, Any] | None:
+    if kept.copied is None:
         return None
     try:
-        return _decode_copied(case.copied)
+        return _decode_copied(kept.copied)
     except NONSENSE as error:
         raise damaged(ENTRY, error) from None

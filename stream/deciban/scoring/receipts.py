@@ -5,7 +5,8 @@ from msgspec import UNSET
 from deciban.events.event import Event
 from deciban.scoring.publisher import Publisher
 from deciban.scoring.records import Notice, Score
-from deciban.scoring.state.entries import Case, Receipt
+from deciban.scoring.state.case import Case
+from deciban.scoring.state.entries import Receipt
 from deciban.scoring.state.partition import Partition
 
 MOST_RECEIPTS = 40  # of a case: its first, and the latest

@@ -36,21 +36,23 @@ def rescore(
         for case_id in _sharing(partition, entities, len(partitions)):
             case = partition.cases.case(case_id)
             prediction = runner.predict(inputs := Row(histories.refreshed(case)))
-            before = (case.rescored or (0, case.log_odds))[1]
+            before = (case.details.rescored or (0, case.log_odds))[1]
             decide = partial(
-                publisher.decisions.of, value=case.value, case_id=case_id, recent=partition.recent
+                publisher.decisions.of, value=case.details.value, case_id=case_id, recent=partition.recent
             )
             if _matters(before, prediction.log_odds, decide):
-                time, copied = case.written_time, copied_fields(case)
-                score = publisher.new_score(case_id, time, prediction, copied, case.value, partition.recent)
+                time, copied = case.details.written_time, copied_fields(case.details)
+                score = publisher.new_score(
+                    case_id, time, prediction, copied, case.details.value, partition.recent
+                )
                 mark_revision(score, case)
-                case.others = others_with(case, as_case(score, b"", inputs, case.start, None))
-                case.rescored = score.revision, score.log_odds
+                case.details.others = others_with(case, as_case(score, b"", inputs, case.start, None))
+                case.details.rescored = score.revision, score.log_odds
                 if stops:
                     publisher.decisions.note(case, score)
                 partition.cases.update(case_id, case)
                 results.rescores += 1
-                publisher.publish(results, partition.number, case_id.encode(), score, case.headers)
+                publisher.publish(results, partition.number, case_id.encode(), score, case.details.headers)
 
 
 def _sharing(partition: Partition, entities: Iterable[int], partition_count: int) -> list[str]:

@@ -24,8 +24,9 @@ from deciban.model_file import ReplayPoint
 from deciban.names import MADE_UP_ID
 from deciban.scoring.fit import Ignored
 from deciban.scoring.policy import late_label
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.closed import is_repeated
-from deciban.scoring.state.entries import ENTRY, Case, Unsampled, pack
+from deciban.scoring.state.entries import ENTRY, Unsampled, pack
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.turns import TurnsState
 

@@ -6,6 +6,7 @@ from deciban.model.learner cimport Learner
 from deciban.model.prediction cimport Prediction
 from deciban.model.row cimport Row
 from deciban.scoring.results cimport Results
+from deciban.scoring.state.case cimport Case
 
 @cython.final
 cdef class ModelRunner:
@@ -16,11 +17,11 @@ cdef class ModelRunner:
 
     cpdef Prediction predict(self, features)
     cdef learn_now(self, Prediction prediction, Event event, Row row, bint revises)
-    cdef double revised(self, case)
-    cdef void teach(self, str case_id, case, double yeses, double events, bint whole)
-    cdef void hold(self, str case_id, case)
-    cdef void _give(self, str case_id, case, double yeses, double events, bint whole)
+    cdef double revised(self, Case case)
+    cdef void teach(self, str case_id, Case case, double yeses, double events, bint whole)
+    cdef void hold(self, str case_id, Case case)
+    cdef void _give(self, str case_id, Case case, double yeses, double events, bint whole)
     cdef void judge(self, str case_id, double log_odds, version, bint label, weight)
     cdef void decided(self, decision, label, times)
-    cdef void misjudged(self, str case_id, case, bint label)
+    cdef void misjudged(self, str case_id, Case case, bint label)
     cdef void _note(self, str case_id, double time, Row row, double yeses, double events, bytes inputs, bint whole)

@@ -11,7 +11,8 @@ from deciban.model.prediction import Prediction
 from deciban.model.row import Row
 from deciban.scoring.lessons import Lesson
 from deciban.scoring.results import Results
-from deciban.scoring.state.entries import ENTRY, Case
+from deciban.scoring.state.case import Case
+from deciban.scoring.state.entries import ENTRY
 
 
 class ModelRunner:

@@ -18,7 +18,7 @@ from deciban.histories import Histories, Seen, Update, Visit
 from deciban.histories.histories import new_rows
 from deciban.histories.sweeps import Decodes
 from deciban.scoring.lock import ModelLock
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 
 RECENT_YESES = 1_000  # far more than a worker can miss between its last commit and its partitions' next owner
 
@@ -79,7 +79,7 @@ class SharedHistories:
         parse, is_derived = self._derivations.configured, self._derivations.is_of_history
         earlier = {
             name: value
-            for name, value in (case.features | (case.unlearned or {})).items()
+            for name, value in (case.features | (case.details.unlearned or {})).items()
             if name in features or (is_derived(name) and all(it in features for it in sources(name, parse)))
         }
         keys = {name: key for name, key in case.visit.keys.items() if name in features}

@@ -5,6 +5,7 @@ from deciban.scoring.publisher cimport Publisher
 from deciban.scoring.results cimport Results
 from deciban.scoring.runner cimport ModelRunner
 from deciban.scoring.state cimport layout, turns
+from deciban.scoring.state.case cimport Case
 from deciban.scoring.state.open_cases cimport OpenCases
 from deciban.scoring.state.partition cimport Partition
 
@@ -18,10 +19,11 @@ cdef class Teacher:
     cdef double heard_until
 
     cdef void note_event(self, Partition partition, double time)
-    cdef void revise(self, Partition partition, str case_id, case, revised)
-    cdef void take_label(self, Partition partition, str case_id, case, previous, double time, counted)
-    cdef bint _await_turn(self, Partition partition, str case_id, case, previous, double time)
-    cdef void correct(self, Partition partition, str case_id, case, previous, double time)
+    cdef void revise(self, Partition partition, str case_id, Case case, Case revised)
+    cdef void take_label(self, Partition partition, str case_id, Case case, previous, double time, counted)
+    cdef bint _await_turn(self, Partition partition, str case_id, Case case, previous, double time)
+    cdef void correct(self, Partition partition, str case_id, Case case, previous, double time)
+    @cython.locals(case=Case)
     cdef void take_turns(self, Partition partition)
     @cython.locals(settled=double, expiring=double)
     cdef void end_due(self, Partition partition)
@@ -30,14 +32,16 @@ cdef class Teacher:
     @cython.locals(cases=OpenCases)
     cdef void end_all(self, Partition partition)
     @cython.locals(weight=double)
-    cdef void teach_early(self, Partition partition, str case_id, case)
+    cdef void teach_early(self, Partition partition, str case_id, Case case)
     cdef void end(self, Partition partition, str case_id, entry)
+    cdef void _close(self, Partition partition, str case_id, Case case)
     cdef void tell_histories(self, Partition partition, visit, previous, label)
-    cdef void _measure(self, Partition partition, str case_id, case, previous, double time)
-    cdef void _foretell(self, Partition partition, case)
+    cdef void _measure(self, Partition partition, str case_id, Case case, previous, double time)
+    cdef void _foretell(self, Partition partition, Case case)
     @cython.locals(weight=double)
-    cdef void _settle(self, Partition partition, str case_id, case, bint whole)
-    cdef _expire(self, Partition partition, str case_id, case)
+    cdef void _settle(self, Partition partition, str case_id, Case case, bint whole)
+    cdef void _count_decision(self, Case case, bint label, Py_ssize_t times)
+    cdef _expire(self, Partition partition, str case_id, Case case)
     cdef void _end_wait(self, Partition partition, str case_id, label)
 
-cdef double _weight(Partition partition, case)
+cdef double _weight(Partition partition, Case case)

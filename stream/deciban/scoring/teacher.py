@@ -21,8 +21,9 @@ from deciban.scoring.resume import Counted
 from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
 from deciban.scoring.state import layout, turns
+from deciban.scoring.state.case import Case, Entry
 from deciban.scoring.state.closed import DROPPED, ENDINGS, EXPIRED_AS_NO, STOPPED
-from deciban.scoring.state.entries import Case, EarlyLabel, Entry, Unsampled
+from deciban.scoring.state.entries import EarlyLabel, Unsampled
 from deciban.scoring.state.partition import Partition
 
 FORGOTTEN_A_RECORD = 64  # closed ids, at most
@@ -88,7 +89,7 @@ class Teacher:
         self._measure(partition, case_id, case, previous, time)
         if case.judged:
             self._runner.misjudged(case_id, case, previous is True)
-            self._runner.decided(_tested_decision(case), previous is True, -1)
+            self._count_decision(case, previous is True, -1)
         self._settle(partition, case_id, case, previous is None and not case.presumed)
         if previous is None and case.judged and partition.closed.ending(case_id) == DROPPED:
             self._results.note_learned(case_id)
@@ -158,38 +159,39 @@ class Teacher:
         self._runner.teach(case_id, case, yeses, events, False)
 
     def end(self, partition: Partition, case_id: str, entry: Entry | Unsampled) -> None:
-        results = self._results
-        if not isinstance(entry, Case):  # a case's row is replaced as it closes
-            partition.cases.remove(case_id)
+        if isinstance(entry, Case):
+            self._close(partition, case_id, entry)
+            return
+        partition.cases.remove(case_id)
         if isinstance(entry, EarlyLabel):
             self._end_wait(partition, case_id, entry)
-            return
-        if isinstance(entry, Unsampled):
-            if entry.label is None and self._policy.silence_is_no:
-                self.tell_histories(partition, entry.visit, None, False)
-            return
-        if entry.turn is not None or not entry.presumed:
-            self._foretell(partition, entry)
-        if entry.label is not None:
-            ending = ENDINGS[entry.label]
-        elif entry.stopped and partition.stops.are_acted_on():
+        elif entry.label is None and self._policy.silence_is_no:
+            self.tell_histories(partition, entry.visit, None, False)
+
+    def _close(self, partition: Partition, case_id: str, case: Case) -> None:
+        results = self._results
+        if case.turn is not None or not case.presumed:
+            self._foretell(partition, case)
+        if case.label is not None:
+            ending = ENDINGS[case.label]
+        elif case.stopped and partition.stops.are_acted_on():
             ending = STOPPED
         else:
-            ending = self._expire(partition, case_id, entry)
-        partition.turns.unlabelled += not isinstance(entry.label, bool)
-        if isinstance(entry.label, bool) and not self._policy.silence_is_no:
-            partition.turns.deliveries.note_taught(entry.label)
-        self._settle(partition, case_id, entry, not entry.presumed)
-        if entry.judged:
+            ending = self._expire(partition, case_id, case)
+        partition.turns.unlabelled += not isinstance(case.label, bool)
+        if isinstance(case.label, bool) and not self._policy.silence_is_no:
+            partition.turns.deliveries.note_taught(case.label)
+        self._settle(partition, case_id, case, not case.presumed)
+        if case.judged:
             results.note_learned(case_id)
         elif ending == DROPPED:
             results.note_ending(fates.EXPIRED, case_id)
         else:
-            is_void = entry.label is not None and not isinstance(entry.label, bool)
+            is_void = case.label is not None and not isinstance(case.label, bool)
             results.void_labels += is_void
             results.stopped += not is_void
             results.note_ending(fates.VOIDED if is_void else fates.STOPPED, case_id)
-        partition.close(case_id, ending, NEVER, entry)
+        partition.close(case_id, ending, NEVER, case)
 
     def tell_histories(
         self, partition: Partition, visit: Visit | None, previous: Label | None, label: Label
@@ -248,7 +250,14 @@ class Teacher:
         case.judged = isinstance(case.label, bool) and not (case.stopped and partition.stops.are_acted_on())
         if case.judged:
             self._runner.judge(case_id, case.log_odds, case.model_version, case.label is True, weight)
-            self._runner.decided(_tested_decision(case), case.label is True, 1)
+            self._count_decision(case, case.label is True, 1)
+
+    def _count_decision(self, case: Case, label: bool, times: int) -> None:
+        """Of a decision that stops the outcome, only the cases that it let through can tell."""
+        if self._publisher.decides:
+            details = case.details
+            tested = details.decision if case.stands_for == 1.0 else details.let_through or details.decision
+            self._runner.decided(tested, label, times)
 
     def _expire(self, partition: Partition, case_id: str, case: Case) -> int:
         self._results.expired += 1
@@ -260,7 +269,9 @@ class Teacher:
                 "expired", case_id, case, self._runner.learner.model.base.labels
             )
             score.label = False
-            self._publisher.publish(self._results, partition.number, case_id.encode(), score, case.headers)
+            self._publisher.publish(
+                self._results, partition.number, case_id.encode(), score, case.details.headers
+            )
         self.tell_histories(partition, case.visit, None, False)
         return EXPIRED_AS_NO
 
@@ -279,11 +290,6 @@ class Teacher:
                 results.missed.append(case_id)
                 if label.start > partition.watermark.now:  # its event may be yet to come
                     results.misplaced.append(case_id)
-
-
-def _tested_decision(case: Case) -> str | None:
-    """Of a decision that stops the outcome, only the cases that it let through can tell."""
-    return case.decision if case.stands_for == 1.0 else case.let_through or case.decision
 
 
 def _weight(partition: Partition, case: Case) -> float:

@@ -8,9 +8,10 @@ from deciban.envelope import Format
 from deciban.errors import damaged
 from deciban.model.row import Slots
 from deciban.scoring.state import layout
+from deciban.scoring.state.case import Entry
 from deciban.scoring.state.delays import LEVELS
 from deciban.scoring.state.entity_index import EntityIndex
-from deciban.scoring.state.entries import ENTRY, Entry, Unsampled
+from deciban.scoring.state.entries import ENTRY, Unsampled
 from deciban.scoring.state.levels import Levels
 from deciban.scoring.state.packing import Packer
 from deciban.scoring.state.queue import Queue
@@ -77,7 +78,7 @@ class CaseRows:
         return _checked(self.get(case_id))
 
     def body(self, row: bytes) -> Any:
-        return self._packer.unpack(row[layout.ENTITIES + 8 * row[layout.ENTITY_COUNT] :])
+        return self._packer.unpack(row, layout.ENTITIES + 8 * row[layout.ENTITY_COUNT])
 
     def header(self) -> bytearray:
         """A blank one, to be filled in for the next `put`."""
@@ -86,7 +87,7 @@ class CaseRows:
         return header
 
     def put(self, case_id: str, entry: Entry | Unsampled | None) -> None:
-        self._replace(case_id, self._packer.pack(layout.ENTITIES + 8 * self._places, entry))
+        self._replace(case_id, self._packer.pack(entry))
         if len(self._packer.slots.names) > self._names_stored:
             self._store_names()
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from deciban.errors import damaged
 from deciban.events.labels import VOID, Label
 from deciban.scoring.state import layout
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.case_rows import CaseRows
-from deciban.scoring.state.entries import ENTRY, Case
+from deciban.scoring.state.entries import ENTRY
 from deciban.scoring.state.watermark import Watermark
 from deciban_connectors import raw
 

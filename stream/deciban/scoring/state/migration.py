@@ -9,11 +9,15 @@ from msgspec import Meta, Struct
 
 from deciban.envelope import Format, Migration
 from deciban.errors import NONSENSE, damaged
+from deciban.events.labels import Label
+from deciban.histories import Visit
 from deciban.model.row import Row
-from deciban.scoring.state.entries import Entry
+from deciban.scoring.state.case import Case
+from deciban.scoring.state.entries import Details, EarlyLabel, KeptReason
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.room import Room, SampleState
 from deciban.scoring.state.watermark import WatermarkState
+from deciban_connectors.contract import Headers
 
 _TIMER = struct.Struct(">dQ")  # in front of each entry: its deadline and serial number
 
@@ -56,11 +60,34 @@ def _lift_v1(old: _ChangesV1) -> _Changes:
 FORMAT = Format("changelog of open cases", b"CASE", _Changes, Migration(_ChangesV1, _lift_v1))
 
 
-def _row(_: type, features: Any) -> Row:
-    return Row(msgspec.convert(features, dict[str, Any]))
+class _Case(Struct, tag=0, array_like=True):
+    start: float
+    features: dict[str, Any]
+    inputs: bytes
+    written_time: Any
+    log_odds: float
+    prior: float
+    revision: int
+    reasons: list[KeptReason]
+    label: Label | None = None
+    model_version: Annotated[int, Meta(ge=0, lt=2**47)] = 0
+    weight: float = 1.0
+    settles: float | None = None
+    visit: Visit | None = None
+    copied: bytes | None = None
+    headers: Headers | None = None
+    rescored: tuple[int, float] | None = None
+
+    def lifted(self) -> Case:
+        case = Case(self.start, Row(self.features), self.inputs, self.log_odds, self.model_version)
+        case.label, case.weight, case.settles = self.label, self.weight, self.settles
+        case.unpacked = details = Details(self.written_time, self.prior, self.revision, self.reasons)
+        details.visit, details.copied = self.visit, self.copied
+        details.headers, details.rescored = self.headers, self.rescored
+        return case
 
 
-_unpack = msgspec.msgpack.Decoder(Entry, dec_hook=_row).decode
+_unpack = msgspec.msgpack.Decoder(_Case | EarlyLabel).decode
 
 
 class OldPartition:
@@ -102,7 +129,9 @@ class OldPartition:
             for case_id in list(self._entries):
                 packed = self._entries.pop(case_id)
                 (deadline, serial), entry = _TIMER.unpack_from(packed), _unpack(packed[_TIMER.size :])
-                partition.cases.file(case_id, entry, deadline, serial)
+                partition.cases.file(
+                    case_id, entry.lifted() if isinstance(entry, _Case) else entry, deadline, serial
+                )
                 table.rows.relieve()
             for case_id, ending, start in self._closed:
                 if table.get(case_id) is not None:

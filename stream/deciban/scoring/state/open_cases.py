@@ -9,8 +9,9 @@ from msgspec import Struct
 from deciban.errors import damaged
 from deciban.events.event import NEVER
 from deciban.scoring.state import delays, layout, room
+from deciban.scoring.state.case import Case, Entry
 from deciban.scoring.state.case_rows import CaseRows
-from deciban.scoring.state.entries import ENTRY, Case, EarlyLabel, Entry, Unsampled
+from deciban.scoring.state.entries import ENTRY, EarlyLabel, Unsampled
 from deciban_connectors import raw
 
 LEVELS = delays.LEVELS
@@ -110,30 +111,34 @@ class OpenCases:
 
     def file(self, case_id: str, entry: Entry | Unsampled, deadline: float, serial: int) -> None:
         """Store an entry under this timer, and in each queue in which it waits."""
-        header, since = self._table.header(), 0.0
+        header = self._table.header()
         header[layout.TIMER] = _timer_of(entry)
-        if isinstance(entry, Case):
-            is_due, since, reports_noes = (
-                entry.settles is not None,
-                self.since(entry),
-                self.filing.reports_noes,
-            )
-            if entry.turn is not None:
-                if not 0 <= (turn := entry.turn) < LEVELS:
-                    raise damaged(ENTRY, "it waits at a level that does not exist")
-                header[layout.SILENCE] = 1 + is_due * LEVELS + turn
-            if reports_noes and isinstance(entry.label, bool):
-                header[layout.LABEL] = 1 + is_due * 2 + (entry.label is True)
-            header[layout.BATCH_END], header[layout.AGE] = entry.in_batch is True, reports_noes
-            if header[layout.ENTITY_COUNT] and entry.label is None and entry.visit is not None:
-                for place, key in enumerate(list(entry.visit.keys.values())[: header[layout.ENTITY_COUNT]]):
-                    raw.put_whole(header, layout.ENTITIES + 8 * place, 8, key % 2**64)
+        since = self._tag(header, entry) if isinstance(entry, Case) else 0.0
         raw.put_whole(header, layout.RANK, 4, room.rank(case_id))
         layout.put_time(header, layout.DEADLINE, deadline)
         raw.put_whole(header, layout.SERIAL, layout.SERIAL_BYTES, serial)
         layout.put_time(header, layout.SINCE, since)
         raw.put_whole(header, layout.SERIAL_AGAIN, layout.SERIAL_BYTES, serial)
         self._table.put(case_id, entry)
+
+    def _tag(self, header: bytearray, case: Case) -> float:
+        """Name the queues in which a case waits, and return when its age was 0."""
+        is_due, reports_noes, places = (
+            case.settles is not None,
+            self.filing.reports_noes,
+            header[layout.ENTITY_COUNT],
+        )
+        if case.turn is not None:
+            if not 0 <= (turn := case.turn) < LEVELS:
+                raise damaged(ENTRY, "it waits at a level that does not exist")
+            header[layout.SILENCE] = 1 + is_due * LEVELS + turn
+        if reports_noes and isinstance(case.label, bool):
+            header[layout.LABEL] = 1 + is_due * 2 + (case.label is True)
+        header[layout.BATCH_END], header[layout.AGE] = case.in_batch, reports_noes
+        if places and case.label is None and case.visit is not None:
+            for place, key in enumerate(list(case.visit.keys.values())[:places]):
+                raw.put_whole(header, layout.ENTITIES + 8 * place, 8, key % 2**64)
+        return self.since(case)
 
     def _row(self, case_id: str) -> bytes | None:
         row = self._table.get(case_id)

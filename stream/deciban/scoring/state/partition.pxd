@@ -1,6 +1,7 @@
 cimport cython
 
 from deciban.scoring.state cimport layout
+from deciban.scoring.state.case cimport Case
 from deciban.scoring.state.case_rows cimport CaseRows
 from deciban.scoring.state.closed cimport ClosedIds
 from deciban.scoring.state.open_cases cimport OpenCases
@@ -31,7 +32,7 @@ cdef class Partition:
     cpdef bint knows(self, str case_id)
     cdef bint admits(self, str case_id)
     cpdef add(self, str case_id, entry)
-    cdef void close(self, str case_id, ending, double time, case)
+    cdef void close(self, str case_id, ending, double time, Case case)
     cpdef bint is_unsettled(self, entry)
     cdef double deadline(self, entry)
     cdef void follow_watermark(self, double before)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from deciban.config.schema import Config
 from deciban.events.event import NEVER
 from deciban.scoring.state import layout
+from deciban.scoring.state.case import Case, Entry
 from deciban.scoring.state.case_rows import CaseRows
 from deciban.scoring.state.closed import ClosedIds
-from deciban.scoring.state.entries import Case, EarlyLabel, Entry, Unsampled
+from deciban.scoring.state.entries import EarlyLabel, Unsampled
 from deciban.scoring.state.open_cases import Filing, OpenCases
 from deciban.scoring.state.recent import RecentRisks
 from deciban.scoring.state.room import Room, Sample

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from deciban.events.event import Event, EventReader
 from deciban.events.rejects import Rejected
-from deciban.scoring.state.entries import Case
+from deciban.scoring.state.case import Case
 
 _MAX_SHAPES = 32
 

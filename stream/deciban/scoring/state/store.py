@@ -7,7 +7,8 @@ from msgspec import Meta, Struct, structs
 
 from deciban.envelope import Format
 from deciban.errors import NONSENSE, damaged
-from deciban.scoring.state.entries import Entry, Unsampled
+from deciban.scoring.state.case import Entry
+from deciban.scoring.state.entries import Unsampled
 from deciban.scoring.state.migration import OldPartition
 from deciban.scoring.state.open_cases import Filing
 from deciban.scoring.state.partition import Partition

@@ -2,6 +2,7 @@ cimport cython
 
 from deciban.scoring cimport lots
 from deciban.scoring.state cimport layout
+from deciban.scoring.state.case cimport Case
 from deciban.scoring.state.case_rows cimport CaseRows
 from deciban.scoring.state.deliveries cimport Deliveries
 from deciban.scoring.state.open_cases cimport OpenCases
@@ -27,10 +28,10 @@ cdef class Turns:
 
     cdef double clock(self, double time)
     cdef bint expects_noes(self)
-    cdef void open(self, str case_id, case, double now, bint presumed)
-    cdef void measure(self, str case_id, case, previous, double time, bint reported)
-    cdef bint must_wait(self, str case_id, case, double time)
-    @cython.locals(queues=Levels)
+    cdef void open(self, str case_id, Case case, double now, bint presumed)
+    cdef void measure(self, str case_id, Case case, previous, double time, bint reported)
+    cdef bint must_wait(self, str case_id, Case case, double time)
+    @cython.locals(queues=Levels, case=Case)
     cdef tuple pop(self)
     cdef str _oldest_id(self)
     @cython.locals(queues=Levels, each=Py_ssize_t, oldest=bytes)

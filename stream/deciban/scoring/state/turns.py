@@ -12,10 +12,10 @@ from deciban.config.schema import Labels
 from deciban.events.event import NEVER
 from deciban.scoring import lots
 from deciban.scoring.state import delays, layout
+from deciban.scoring.state.case import Case
 from deciban.scoring.state.case_rows import CaseRows
 from deciban.scoring.state.delays import Delays, DelaysState
 from deciban.scoring.state.deliveries import Deliveries, DeliveriesState
-from deciban.scoring.state.entries import Case
 from deciban.scoring.state.open_cases import OpenCases
 from deciban.scoring.state.watermark import Watermark
 

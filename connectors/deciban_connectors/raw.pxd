@@ -60,3 +60,13 @@ cdef inline int compare(bytes data, Py_ssize_t at, bytes other, Py_ssize_t other
 
 cdef inline bytes first_bytes(bytearray buffer, Py_ssize_t size):
     return PyBytes_FromStringAndSize(PyByteArray_AS_STRING(buffer), size)
+
+cdef inline Py_ssize_t common_end(bytes data, bytes other) noexcept:
+    cdef char* one = PyBytes_AS_STRING(data) + len(data)
+    cdef char* two = PyBytes_AS_STRING(other) + len(other)
+    cdef Py_ssize_t size = min(len(data), len(other)), count = 0
+    while count + 8 <= size and not memcmp(one - count - 8, two - count - 8, 8):
+        count += 8
+    while count < size and one[-count - 1] == two[-count - 1]:
+        count += 1
+    return count

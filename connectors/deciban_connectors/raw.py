@@ -50,3 +50,12 @@ def compare(data: bytes, at: int, other: bytes, other_at: int, size: int) -> int
 
 def first_bytes(buffer: bytearray, size: int) -> bytes:
     return bytes(memoryview(buffer)[:size])
+
+
+def common_end(data: bytes, other: bytes) -> int:
+    """How many of their last bytes are equal."""
+    size = min(len(data), len(other))
+    apart = int.from_bytes(data[len(data) - size :], "little") ^ int.from_bytes(
+        other[len(other) - size :], "little"
+    )
+    return size - (apart.bit_length() + 7) // 8

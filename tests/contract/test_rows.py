@@ -24,22 +24,25 @@ def attached(database, extent, cache_bytes=5000):
     return rows
 
 
-@pytest.mark.parametrize("cache_bytes", [0, 5000, 10**9])
+@pytest.mark.parametrize("cache_bytes", [0, 5000, 60_000, 10**9])
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_rows_agree_with_a_dict_through_commits_and_restarts(cache_bytes, is_stored):
     rng, database, expected = random.Random(cache_bytes), in_memory(), {}
     rows = attached(database, Extent(), cache_bytes) if is_stored else Rows(cache_bytes, [BY_SECOND_BYTE])
     for _ in range(200):
         for _ in range(rng.randrange(20)):
-            key = b"%d" % rng.randrange(300)
-            expected[key] = rng.choice([None, rng.randbytes(9), rng.randbytes(90)])
+            key = b"%d" % rng.randrange(150)
+            front, end = rng.randbytes(rng.choice([9, 90])), key * 300
+            expected[key] = rng.choice(
+                [None, front, front + end, front + end, front + end[rng.randrange(300) :]]
+            )
             rows.put(key, expected[key])
         rows.commit(flush=rng.random() < 0.02)
+        assert sum(len(value) for _, value in rows.cached()) <= cache_bytes
         if is_stored and rng.random() < 0.1:
             rows.put(b"1", b"never committed")
             rows = attached(database, rows.extent, cache_bytes)
         assert all(rows.get(key) == value for key, value in expected.items())
-        assert sum(len(value) for _, value in rows.cached()) <= cache_bytes
     assert list(rows.scan()) == sorted((key, value) for key, value in expected.items() if value)
     assert all(b"2" <= key < b"3" for key, _ in rows.scan(b"2", b"3"))
 
@@ -53,6 +56,15 @@ def test_the_journal_follows_the_rows_and_not_their_age_and_they_need_no_table()
     assert database.execute("SELECT sum(length(content)) FROM cases_journal").fetchone()[0] < 2_000_000
     rows = attached(database, rows.extent, 10**9)
     assert (rows.get(b"old"), rows.get(b"busy")[0], rows.on_disk) == (b"value", 199, False)
+
+
+def test_a_value_whose_front_changes_is_journalled_once():
+    rows, end = attached(database := in_memory(), Extent(), 10**9), random.Random(0).randbytes(10_000)
+    for number in range(50):
+        rows.put(b"case", b"%d" % number + end)
+        rows.commit()
+    assert database.execute("SELECT sum(length(content)) FROM cases_journal").fetchone()[0] < 12_000
+    assert attached(database, rows.extent, 10**9).get(b"case") == b"49" + end
 
 
 def test_nothing_of_a_commit_stays_in_memory_once_its_rows_are_on_disk():

@@ -1,12 +1,16 @@
 cimport cython
 
-cdef Py_ssize_t ROW_BYTES
+from deciban_connectors cimport raw
+
+cdef Py_ssize_t ROW_BYTES, LEAST_SPARED
 
 @cython.final
 @cython.no_gc
 cdef class _Cached:
     cdef readonly bytes key, value
     cdef long long commit
+    cdef Py_ssize_t unchanged
+    cdef bint is_pending
 
     cdef inline Py_ssize_t size(self)
 
@@ -27,7 +31,7 @@ cdef class Rows:
 
     @cython.locals(cached=_Cached)
     cpdef bytes get(self, bytes key)
-    @cython.locals(cached=_Cached)
+    @cython.locals(cached=_Cached, same=Py_ssize_t)
     cpdef bint put(self, bytes key, bytes value) except -1
     cpdef bint is_cached(self, bytes key)
     cpdef bint needs_relief(self)
@@ -35,7 +39,9 @@ cdef class Rows:
     cdef void _make_pending(self, _Cached cached)
     @cython.locals(cached=_Cached, written=list, number=cython.longlong)
     cdef _carry_forward(self)
-    @cython.locals(cached=_Cached)
+    @cython.locals(cached=_Cached, changes=dict)
+    cdef dict _as_journalled(self)
+    @cython.locals(cached=_Cached, whole=list, size=Py_ssize_t)
     cdef _retire_pending(self)
     cdef void _drop(self, _Cached cached)
     @cython.locals(cached=_Cached, written=list, moved=list, number=cython.longlong)

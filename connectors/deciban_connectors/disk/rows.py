@@ -2,6 +2,7 @@
 
 A commit appends its changes to a journal. They reach the table only once newer ones push them out of memory,
 so a row that lives briefly never does, and a small run has no table to pay for. Opening replays the journal.
+Where only the front of a long value has changed, the journal takes only that: a patch.
 """
 
 import heapq
@@ -10,23 +11,27 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
+from deciban_connectors import raw
 from deciban_connectors.disk import scratch
-from deciban_connectors.disk.table import Changes, Extent, Order, Table
+from deciban_connectors.disk.table import Changes, Extent, Journalled, Order, Table
 
 ROW_BYTES = 170  # what Python adds to a key and its value
 JOURNALS_A_CACHE = 3  # the journal has each version of a row, and the cache only the last
 JOURNAL_FLOOR_BYTES = 1 << 19
 RELIEF_ROWS, RELIEF_BYTES = 20_000, 16 << 20  # an edit under this size is stored whole or not at all
+LEAST_SPARED = 256  # bytes, by a patch
 PAGE = 1000  # rows of a scan
 
 
 class _Cached:
-    __slots__ = ("commit", "key", "value")
+    __slots__ = ("commit", "is_pending", "key", "unchanged", "value")
 
     def __init__(self, key: bytes) -> None:
         self.key = key
         self.value: bytes | None = None
-        self.commit = 0  # the number of the last that has it; 0 once it has left memory
+        self.commit = 0  # the number of the last that has it whole; 0 once it has left memory
+        self.is_pending = False
+        self.unchanged = 0  # bytes at its end, since the last commit
 
     def size(self) -> int:
         return ROW_BYTES + len(self.key) + (0 if self.value is None else len(self.value))
@@ -64,6 +69,11 @@ class Rows:
         was_cached = cached is not None
         if cached is not None:
             self._size -= cached.size()
+            if value is None or cached.value is None or not self._journalled:
+                cached.unchanged = 0
+            else:
+                same = raw.common_end(value, cached.value)
+                cached.unchanged = min(cached.unchanged, same) if cached.is_pending else same
             cached.value = value
         else:
             cached = _Cached(key)
@@ -117,7 +127,11 @@ class Rows:
         self._table, self._journalled, self.extent, self.on_disk = table, True, extent, extent.on_disk
         for changes in table.journal(extent):
             for key, value in changes.items():
-                self.put(key, value)
+                if not isinstance(value, tuple):
+                    self.put(key, value)
+                elif (before := self._cache.get(key)) is not None and before.value is not None:
+                    # With none, the table or a later commit has the row.
+                    self.put(key, value[0] + before.value[-value[1] :])
             self._retire_pending()
 
     def clear(self) -> None:
@@ -137,7 +151,7 @@ class Rows:
         if self.pending:
             self._carry_forward()
             if self._journalled and self._table is not None:
-                self._table.append(last, self.pending)
+                self._table.append(last, self._as_journalled())
             self._retire_pending()
         self._spill(-1 if flush else self.cache_bytes)
         first = last + 1 - len(self._commits)
@@ -150,9 +164,16 @@ class Rows:
     def _make_pending(self, cached: _Cached) -> None:
         self.pending[cached.key] = cached.value
         self.pending_bytes += cached.size()
-        if cached.commit != self._number:
-            cached.commit = self._number
+        if not cached.is_pending:
+            cached.is_pending = True
             self._written.append(cached)
+
+    def _as_journalled(self) -> Journalled:
+        changes: Journalled = self.pending.copy()  # type: ignore[assignment]
+        for cached in self._written:
+            if cached.unchanged >= LEAST_SPARED and cached.value is not None:
+                changes[cached.key] = cached.value[: len(cached.value) - cached.unchanged], cached.unchanged
+        return changes
 
     def _carry_forward(self) -> None:
         """Journal the oldest rows again once the journal far outweighs them, so that its start can go."""
@@ -164,19 +185,29 @@ class Rows:
             while written:
                 cached = written.pop()
                 if cached.commit == number:
-                    self._make_pending(cached)
+                    cached.unchanged = 0
+                    if not cached.is_pending:
+                        self._make_pending(cached)
             excess, number = excess - size, number + 1
 
     def _retire_pending(self) -> None:
-        if not self.on_disk:  # so a deletion has nothing to hide
-            for cached in self._written:
-                if cached.value is None:
-                    self._size -= cached.size()
-                    self._drop(cached)
-        self._written.reverse()
-        self._commits.append((self._written, self.pending_bytes))
-        self._journal_size += self.pending_bytes
-        self.pending, self.pending_bytes, self._written = {}, 0, []
+        whole, size = [], 0
+        while self._written:
+            cached = self._written.pop()
+            cached.is_pending = False
+            if cached.unchanged >= LEAST_SPARED:
+                size += cached.size() - cached.unchanged
+                continue
+            size += cached.size()
+            if cached.value is None and not self.on_disk:  # so the deletion has nothing to hide
+                self._size -= cached.size()
+                self._drop(cached)
+            else:
+                cached.commit = self._number
+                whole.append(cached)
+        self._commits.append((whole, size))
+        self._journal_size += size
+        self.pending, self.pending_bytes = {}, 0
         self._number += 1
 
     def _drop(self, cached: _Cached) -> None:

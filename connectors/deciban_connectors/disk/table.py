@@ -12,6 +12,8 @@ from msgspec import Struct
 from deciban_connectors.contract import ConnectorError
 
 Changes = dict[bytes, bytes | None]
+# A patch is a value's new front, and the length of the end that it keeps.
+Journalled = dict[bytes, bytes | tuple[bytes, int] | None]
 _DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR
 
 
@@ -92,7 +94,7 @@ class Table:
         if is_own:
             self._ask("COMMIT")
 
-    def append(self, number: int, changes: Changes) -> None:
+    def append(self, number: int, changes: Journalled) -> None:
         self.prepare()
         content = _sealed(msgspec.msgpack.encode(changes), number & 0xFFFFFFFF)
         self._ask(f"INSERT INTO {self._journal} VALUES (?, ?)", (number, content))
@@ -100,11 +102,11 @@ class Table:
     def trim(self, before: int) -> None:
         self._ask(f"DELETE FROM {self._journal} WHERE number < ?", (before,))
 
-    def journal(self, extent: Extent) -> Iterator[Changes]:
+    def journal(self, extent: Extent) -> Iterator[Journalled]:
         for number in range(extent.first, extent.last + 1):
             found = self._ask(f"SELECT content FROM {self._journal} WHERE number = ?", (number,))
             content = self._checked(found[0][0] if found else None, number & 0xFFFFFFFF)
-            yield msgspec.msgpack.decode(content, type=Changes)
+            yield msgspec.msgpack.decode(content, type=Journalled)
 
     def database(self) -> tuple[int, int]:
         """What tells it from others, and its size in bytes."""

@@ -85,6 +85,7 @@ class Commit(Struct):
     snapshot: bool = False  # the shared stores changed in a way that no `Change` has, so store them soon
     erases: bool = False  # and with that, values went whose bytes must not stay behind
     left: int = 0  # so many of the batch's last records were not processed, and must come again
+    is_awaited: bool = True  # if not, it may be stored while the next batch is processed, or at `close`
 
     def __bool__(self) -> bool:
         return bool(self.changes) or any(self.outputs.values()) or self.snapshot

@@ -6,6 +6,7 @@ A commit with a state folder has three steps, and a kill between any two loses a
 2. Flush them to the disk.
 3. Store the changes to the stores, the inputs' positions and the outputs' lengths in one transaction.
 
+If nobody awaits it, the disk's part of 2 and 3 overlaps the next batch.
 A resumed run cuts the files back to the stored lengths and reads on from the stored positions.
 """
 
@@ -104,6 +105,7 @@ class FileConnector:
             time.sleep(_RETRY_SECONDS)
             return Batch([])
         if records is None:
+            self._settle()
             return None
         self._note_health(None)
         self._batch, self._handed_out, self._handed_out_at = records, len(records), time.monotonic()
@@ -114,6 +116,7 @@ class FileConnector:
         if commit.left:
             self._inputs.put_back(self._batch[-commit.left :])
         self._batch = []
+        self._settle()
         for name, sink in self._sinks.items():
             sink.write(commit.outputs.get(name, []))
         has_moved = self._handed_out and not self._live
@@ -132,7 +135,8 @@ class FileConnector:
 
     def close(self) -> None:
         self._status = Status()
-        self._resources.close()
+        with self._resources:
+            self._settle()
 
     def _note_health(self, problem: str | None) -> None:
         if problem and not self._status.problem:
@@ -189,8 +193,18 @@ class FileConnector:
     def _store_commit(self, commit: Commit) -> None:
         if self._folder:
             inputs = self._stored.inputs | self._inputs.bookmarks()
-            outputs = {name: sink.sync() for name, sink in self._sinks.items()}
-            self._folder.commit(commit, store.Progress(inputs, outputs))
+            outputs = {name: sink.mark() for name, sink in self._sinks.items()}
+            self._folder.commit(commit, store.Progress(inputs, outputs), self._flush_outputs)
+            if commit.is_awaited or self._live:
+                self._settle()
+
+    def _flush_outputs(self) -> None:
+        for sink in self._sinks.values():
+            sink.sync()
+
+    def _settle(self) -> None:
+        if self._folder:
+            self._folder.settle()
 
 
 def read_state(state_dir: str, application: Application) -> dict[str, int]:

@@ -41,7 +41,8 @@ class Sink:
         self._stopping = stopping
         self._length = 0
         self._last_file = _NO_FILE
-        self._synced: Mark | None = None
+        self._mark: Mark | None = None
+        self._synced = -1  # the length that is on the disk
 
     @classmethod
     def open(cls, path: str, stopping: Callable[[], bool]) -> "Sink":
@@ -93,15 +94,20 @@ class Sink:
                 raise
         self._length += len(text)
 
-    def sync(self) -> Mark:
-        """Put what was written on the disk, before a commit refers to it."""
+    def mark(self) -> Mark:
         if not self._rewindable:
             return self._last_file
-        if self._synced is None or self._synced.length != self._length:
+        if self._mark is None or self._mark.length != self._length:
+            with _writing(self._name):
+                self._mark = self._mark_at(self._length)
+        return self._mark
+
+    def sync(self) -> None:
+        """Put what was written on the disk, before a commit refers to it."""
+        if self._rewindable and self._synced != self._length:
             with _writing(self._name):
                 os.fsync(self._file.fileno())
-                self._synced = self._mark_at(self._length)
-        return self._synced
+            self._synced = self._length
 
     def close(self) -> None:
         self._file.close()

@@ -10,6 +10,7 @@ import sqlite3
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from concurrent import futures
 from pathlib import Path
 
 import msgspec
@@ -87,6 +88,8 @@ class StateFolder:
         self._snapshots: dict[str, list[bytes] | None] = {}  # the small ones, as they are stored
         self._version = 0
         self._is_edited = False  # in the open transaction
+        self._background = futures.ThreadPoolExecutor(1, "commit")
+        self._ending: futures.Future[None] | None = None
         self._resources = contextlib.ExitStack()
 
     @property
@@ -107,16 +110,20 @@ class StateFolder:
             self._database.execute("PRAGMA journal_mode = WAL")  # so that a reader holds up no commit
             self._database.execute("PRAGMA journal_size_limit = 67108864")
             self._database.execute("PRAGMA synchronous = FULL")
+            self._database.execute("PRAGMA secure_delete = FAST")  # some builds would write each freed page
             self._database.execute("PRAGMA cache_size = -32768")
             self._journals, self._rows = head.journals, {}
             _load(self._database, self._folder, self._application, head, self._attach)
         return head.progress
 
-    def commit(self, commit: Commit, progress: Progress) -> None:
+    def commit(self, commit: Commit, progress: Progress, flush_outputs: Callable[[], None]) -> None:
+        """What only waits for the disk goes on in the background. It is stored once `settle` returns."""
+        self.settle()
         if commit.erases:
+            flush_outputs()
             self.rewrite(progress)
             return
-        with _explained(self._folder), self._transaction(progress, flush=False):
+        with _explained(self._folder), self._writing(progress, flush=False):
             for name, store in self._application.shared.items():
                 entries = [change.data for change in commit.changes if change.store == name]
                 if journal := self._journals.get(name):
@@ -129,13 +136,19 @@ class StateFolder:
                     self._replace(name, store)
                 else:
                     self._append(name, entries)
-        self._begin()  # or each row that is read would take and release the file's locks
+        self._ending = self._background.submit(self._end, flush_outputs)
+
+    def settle(self) -> None:
+        """Wait for the last commit, and raise its error."""
+        ending, self._ending = self._ending, None
+        if ending is not None:
+            ending.result()
 
     def rewrite(self, progress: Progress) -> bool:
         """Keep nothing of what was replaced. False: a reader keeps the old pages from being erased yet."""
         with _explained(self._folder):
             self._database.execute("PRAGMA secure_delete = ON")
-            with self._transaction(progress, flush=True):
+            with self._database, self._writing(progress, flush=True):
                 for name, store in self._application.shared.items():
                     self._replace(name, store)
             self._database.execute("VACUUM")  # pages in use may hold remains of older rows
@@ -144,7 +157,8 @@ class StateFolder:
         return not busy
 
     def close(self) -> None:
-        self._resources.close()
+        with self._resources, self._background:
+            self.settle()
 
     def _lock(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -168,13 +182,14 @@ class StateFolder:
                 if store.rows is not None:
                     self._attach(name, store.rows, Extent())
             self._application.start()
-            with self._transaction(Progress(), flush=False):
+            with self._database, self._writing(Progress(), flush=False):
                 for name, store in self._application.shared.items():
                     self._replace(name, store)
         draft.rename(path)
 
     def _attach(self, name: str, rows: Rows, extent: Extent) -> None:
         def store_pending() -> None:
+            self.settle()
             with _explained(self._folder):
                 self._begin()
             rows.commit()
@@ -187,23 +202,29 @@ class StateFolder:
         if not self._database.in_transaction:
             self._database.execute("BEGIN")
 
+    def _end(self, flush_outputs: Callable[[], None]) -> None:
+        flush_outputs()
+        with _explained(self._folder):
+            self._database.commit()
+            self._begin()  # or each row that is read would take and release the file's locks
+
     @contextlib.contextmanager
-    def _transaction(self, progress: Progress, flush: bool) -> Iterator[None]:
+    def _writing(self, progress: Progress, flush: bool) -> Iterator[None]:
+        """All of a transaction but its end. After an error, closing rolls it back."""
         self._is_edited = False
-        with self._database:
-            self._begin()
-            yield
-            for rows in self._rows.values():
-                rows.commit(flush)
-            if _OWNED in self._rows and _OWNED in self._journals:  # it has been turned into rows
-                del self._journals[_OWNED]
-                self._database.execute(f"DROP TABLE {_OWNED}")
-            extents = {name: rows.extent for name, rows in self._rows.items()}
-            content = msgspec.msgpack.encode(_Head(progress, self._journals, extents))
-            self._database.execute("DELETE FROM head")
-            self._database.execute("INSERT INTO head VALUES (?, ?)", (zlib.crc32(content), content))
-            if self._version != FORMAT:
-                self._database.execute(f"PRAGMA user_version = {FORMAT}")
+        self._begin()
+        yield
+        for rows in self._rows.values():
+            rows.commit(flush)
+        if _OWNED in self._rows and _OWNED in self._journals:  # it has been turned into rows
+            del self._journals[_OWNED]
+            self._database.execute(f"DROP TABLE {_OWNED}")
+        extents = {name: rows.extent for name, rows in self._rows.items()}
+        content = msgspec.msgpack.encode(_Head(progress, self._journals, extents))
+        self._database.execute("DELETE FROM head")
+        self._database.execute("INSERT INTO head VALUES (?, ?)", (zlib.crc32(content), content))
+        if self._version != FORMAT:
+            self._database.execute(f"PRAGMA user_version = {FORMAT}")
         self._version = FORMAT
 
     def _replace(self, name: str, store: SharedStore, parts: list[bytes] | None = None) -> None:

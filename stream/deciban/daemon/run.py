@@ -119,7 +119,9 @@ class _Loop:
                 self._first_events.warn()
                 return
             self._first_events.note(batch.records)
-            self._commit(*self._engine.process(batch, time.monotonic()))
+            commit, results = self._engine.process(batch, time.monotonic())
+            commit.is_awaited = False
+            self._commit(commit, results)
             self._log_progress()
 
     def run_with_posts(self, inbox: Inbox, stopping: Callable[[], bool]) -> None:

@@ -27,6 +27,7 @@ cdef class Rows:
     cdef bint _journalled
     cdef dict _cache
     cdef list _written
+    cdef bytearray _spilled
     cdef long long _size, _journal_size, _number
 
     @cython.locals(cached=_Cached)
@@ -43,6 +44,8 @@ cdef class Rows:
     cdef dict _as_journalled(self)
     @cython.locals(cached=_Cached, whole=list, size=Py_ssize_t)
     cdef _retire_pending(self)
+    @cython.locals(spilled=bytearray, bit=Py_ssize_t)
+    cdef bint _may_be_on_disk(self, bytes key, bint is_added) except -1
     cdef void _drop(self, _Cached cached)
     @cython.locals(cached=_Cached, written=list, moved=list, number=cython.longlong)
     cdef _spill(self, long long cache_bytes)

@@ -20,6 +20,7 @@ JOURNALS_A_CACHE = 3  # the journal has each version of a row, and the cache onl
 JOURNAL_FLOOR_BYTES = 1 << 19
 RELIEF_ROWS, RELIEF_BYTES = 20_000, 16 << 20  # an edit under this size is stored whole or not at all
 LEAST_SPARED = 256  # bytes, by a patch
+FILTERS_A_CACHE = 32
 PAGE = 1000  # rows of a scan
 
 
@@ -55,13 +56,16 @@ class Rows:
         self._written: list[_Cached] = []  # the pending ones
         self._commits: deque[tuple[list[_Cached], int]] = deque()  # each one's rows, the last first, and size
         self._number = 1  # of the next commit
+        self._spilled: bytearray | None = None  # a Bloom filter of the table's keys, if it has seen them all
         self._size = self._journal_size = 0
 
     def get(self, key: bytes) -> bytes | None:
         cached = self._cache.get(key)
         if cached is not None:
             return cached.value
-        return self._table.get(key) if self.on_disk and self._table is not None else None
+        if not self.on_disk or self._table is None or not self._may_be_on_disk(key, False):
+            return None
+        return self._table.get(key)
 
     def put(self, key: bytes, value: bytes | None) -> bool:
         """None deletes. True if the key was in memory."""
@@ -138,6 +142,7 @@ class Rows:
         """Become empty, and let go of any database."""
         self.pending, self._cache, self._written, self._commits = {}, {}, [], deque()
         self._size = self._journal_size = self.pending_bytes = 0
+        self._spilled = None
         self._table, self._journalled, self.on_disk, self.extent = None, False, False, Extent()
 
     def commit(self, flush: bool = False) -> None:
@@ -237,10 +242,23 @@ class Rows:
         if self._table is None:
             database, place = scratch.database()
             self._table = Table(database, "rows", self._orders, place, "run again")
+        if not self.on_disk:
+            self._spilled = bytearray(max(self.cache_bytes, 0) // FILTERS_A_CACHE + 1)
+        for cached in moved:
+            self._may_be_on_disk(cached.key, True)
         self._table.write({cached.key: cached.value for cached in moved})
         self.on_disk = True
         for cached in moved:
             self._drop(cached)
+
+    def _may_be_on_disk(self, key: bytes, is_added: bool) -> bool:
+        spilled = self._spilled
+        if spilled is None:
+            return True
+        bit = abs(hash(key) >> 1) % (8 * len(spilled))
+        if is_added:
+            spilled[bit >> 3] |= 1 << (bit & 7)
+        return spilled[bit >> 3] >> (bit & 7) & 1 == 1
 
     def _keys_on_disk(self, start: bytes, end: bytes | None) -> Iterator[bytes]:
         while self.on_disk and self._table and (keys := self._table.keys(start, PAGE)):

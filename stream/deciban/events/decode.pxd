@@ -1,1 +1,4 @@
+cdef object _decode_json
+
 cpdef dict decode(value)
+cpdef _any_json(value)

@@ -3,7 +3,11 @@ cimport cython
 from deciban.events.features cimport FeatureReader
 from deciban.events.gate cimport Gate
 from deciban.events.labels cimport LabelReader
+from deciban.events.paths cimport find, find_all
 from deciban.events.times cimport TimeReader
+from deciban.events.values cimport find_id
+
+cdef double _NEVER
 
 @cython.final
 @cython.no_gc
@@ -39,6 +43,7 @@ cdef class EventReader:
     cpdef dict features(self, Event event, bint required)
     @cython.locals(clock=TimeReader, key=bytes)
     cdef void _fill(self, Event event, record, dict fields)
+    cdef _find(self, dict fields, str path)
     cdef void _complete_label(self, Event event)
 
 @cython.locals(event=Event)

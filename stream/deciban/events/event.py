@@ -24,7 +24,7 @@ from deciban.model.values import MAX_WEIGHT
 from deciban.names import LABELS, POSTED
 from deciban_connectors.contract import Headers, Record
 
-NEVER = -math.inf  # the time of a record that has none
+NEVER = _NEVER = -math.inf  # the time of a record that has none
 # Headers that say how a record's own value is encoded would be wrong on ours.
 _ABOUT_THE_VALUE = ("__", "ce_", "content-", "contenttype", "apicurio.", "spring_json_")
 _encode_sorted = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
@@ -45,8 +45,8 @@ class Event:
         self.change: Any = None  # the `op` of a change event
         self.id: str | None = None
         self.label: Label | None = None
-        self.time = NEVER  # Unix seconds, from the time field alone
-        self.start = NEVER  # the same, or else its arrival
+        self.time = _NEVER  # Unix seconds, from the time field alone
+        self.start = _NEVER  # the same, or else its arrival
         self.written_time: Any = None  # the time field as it came, for the output
         self.due: float | None = None
         self.weight: float | None = None
@@ -95,7 +95,7 @@ class EventReader:
         """Leave an event and its time on each record."""
         for record, value in zip(records, values, strict=True):
             record.decoded = event = self.read(record, value)
-            record.time = None if event.start == NEVER else event.start
+            record.time = None if event.start == _NEVER else event.start
 
     def read(self, record: Record, value: dict[str, Any] | Rejected) -> Event:
         event = Event(record.input == LABELS)
@@ -116,8 +116,9 @@ class EventReader:
 
     def features(self, event: Event, required: bool) -> dict[str, Any] | None:
         assert event.fields is not None
-        time = None if event.start == NEVER else event.start
-        features = self._features.read(event.fields, time, event.was_event)
+        time = None if event.start == _NEVER else event.start
+        is_written = event.time != _NEVER and not event.from_labels and self._change_prefix is None
+        features = self._features.read(event.fields, time, event.was_event, is_written)
         if features is None and event.written is not event.fields and self._has_features(event.written):
             features = self._features.read(event.fields, time, True)  # all of them were placeholders
         if features is None and required:

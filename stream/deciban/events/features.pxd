@@ -1,22 +1,29 @@
 cimport cython
 
-from deciban.events.times cimport TimeReader
+from deciban.events.paths cimport covers, find, find_all, find_first
+from deciban.events.times cimport TimeField, TimeReader
+from deciban.events.values cimport as_text
+
+cdef Py_ssize_t MAX_DEPTH, MAX_FEATURES, MAX_NAME_LENGTH
+cdef object _MIN_INT, _MAX_INT
 
 @cython.final
 cdef class FeatureReader:
     cdef readonly object derivations
     cdef tuple _listed
-    cdef str _path, _decimal, _due, _label
+    cdef str _path, _decimal, _label
     cdef TimeReader _time
-    cdef list _own_time
+    cdef list _own_times, _other_times
     cdef frozenset _categorical, _ignored, _text, _numbers, _private, _special, _special_in_object
-    cdef dict _times, _entities, _formats
-    cdef bint _object_only, _as_written, _converts
+    cdef dict _entities
+    cdef bint _object_only, _as_written, _converts, _has_parts
 
-    cpdef dict read(self, dict fields, time=*, bint is_event=*)
+    @cython.locals(name=str, field=TimeField, features=dict)
+    cpdef dict read(self, dict fields, time=*, bint is_event=*, bint is_written=*)
+    cdef bint _is_bare_label(self, dict fields)
     cdef dict _chosen(self, dict fields)
+    @cython.locals(name=str)
     cdef void _add_entities(self, dict fields, dict into)
-    cdef void _add_times(self, dict fields, time, dict own, dict others)
     cdef dict _flat(self, dict fields, frozenset skipped)
     @cython.locals(name=str)
     cdef void _flatten(self, dict fields, str prefix, int depth, frozenset skipped, dict into)
@@ -26,7 +33,6 @@ cdef class FeatureReader:
     cdef bint _is_hashed(self, str name, str text)
     cdef bint _is_one_number(self, str name, value)
 
-cdef _first_found(dict fields, tuple paths)
 cdef bint _has_objects(list items)
 cdef void _put(str name, value, dict into)
 cdef void _check_name(str name)

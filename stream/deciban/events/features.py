@@ -8,13 +8,12 @@ from deciban.events import baskets
 from deciban.events.decode import too_deep
 from deciban.events.derived import Derivations
 from deciban.events.limits import MAX_DEPTH, MAX_FEATURES, MAX_NAME_LENGTH
-from deciban.events.moments import add_moment, read_moment
 from deciban.events.numbers import is_wrapper, read_number
-from deciban.events.paths import both_spellings, covers, features_path, find, find_all
+from deciban.events.paths import both_spellings, covers, features_path, find, find_all, find_first
 from deciban.events.private import is_hash
 from deciban.events.rejects import Rejected, brief
 from deciban.events.text import tokens
-from deciban.events.times import TimeReader, formats_of
+from deciban.events.times import TimeField, TimeReader, formats_of
 from deciban.events.values import as_text
 
 _MAX_INT = 2**63 - 1  # MessagePack's
@@ -34,18 +33,24 @@ class FeatureReader:
         self._decimal = decimal
         self._converts = bool(fields.text or fields.numbers)
         self._as_written = not (fields.ignore or fields.categorical or self._converts)
-        self._formats, self._label = formats_of(fields), fields.label
-        self._time = TimeReader(parts(fields.time), self._formats)
+        self._label, formats, own = fields.label, formats_of(fields), parts(fields.time)
+        self._time = TimeReader(own, formats)
 
         # Entities and times are looked up wherever they are, also outside the features.
         times = [name for name in fields.times if not covers(self._ignored, name)]
         if fields.due is not None and is_feature(fields.due, fields):
             times.append(fields.due)
-        self._times = {feature_name(name, fields): _places(name, fields) for name in times}
+        places = {feature_name(name, fields): _places(name, fields) for name in times}
         self._entities = {feature_name(name, fields): _places(name, fields) for name in fields.entities}
-        self.derivations = Derivations(self._entities, self._times, self._numbers)
-        self._own_time = [feature_name(name, fields) for name in parts(fields.time)]
-        self._due = None if fields.due is None else feature_name(fields.due, fields)
+        self.derivations = Derivations(self._entities, places, self._numbers)
+        own_names = [feature_name(name, fields) for name in own]
+        due = None if fields.due is None else feature_name(fields.due, fields)
+        self._own_times: list[TimeField] = []
+        self._other_times: list[TimeField] = []
+        for name, paths in places.items():
+            field = TimeField(name, paths, formats.get(name, ""), name != due, paths[:1] == own)
+            (self._own_times if name in own_names else self._other_times).append(field)
+        self._has_parts = len(own) > 1
         apart = [*times, *fields.entities, *filter(None, [fields.weight])]
 
         prefix = self._path + "."
@@ -55,32 +60,42 @@ class FeatureReader:
         self._special_in_object = in_object | both_spellings(apart, fields)
 
     def read(
-        self, fields: dict[str, Any], time: float | None = None, is_event: bool = False
+        self,
+        fields: dict[str, Any],
+        time: float | None = None,
+        is_event: bool = False,
+        is_written: bool = False,
     ) -> dict[str, Any] | None:
         """The features that have a value. None: it has none and no features object, unless it `is_event`.
 
-        `time` is the event's, if that is not the one in its time field.
+        `time` is the event's. If it `is_written` so in the time field, that need not be read again.
         """
-        features = self._chosen(fields)
-        if features is None and is_event:
-            features = {}
-        if not (self._entities or self._times):
-            return features
-        for name in features or ():
+        chosen = self._chosen(fields)
+        if chosen is None and is_event:
+            chosen = {}
+        if not (self._entities or self._own_times or self._other_times):
+            return chosen
+        features = {} if chosen is None else chosen  # a copy, as the fields added below were taken out
+        for name in features:
             if ":" in name and self.derivations.configured(name):
                 raise Rejected(
                     "bad_feature",
                     f"{brief(name)} is a derived feature's name: rename it, or list it in fields.ignore",
                 )
-        found: dict[str, Any] = {}
-        self._add_entities(fields, found)
-        own_time: dict[str, Any] = {}
-        self._add_times(fields, time, own_time, found)
+        self._add_entities(fields, features)
+        for field in self._other_times:
+            if (moment := field.read(fields)) is not None:
+                field.add(moment, self._time.read(fields) if time is None else time, features)
         # A label may repeat its event's card, and has a time of its own. Neither makes it an event.
-        if features is None and (not found or self._is_bare_label(fields)):
+        if chosen is None and (not features or self._is_bare_label(fields)):
             return None
-        found.update(own_time)
-        features = found if features is None else features | found
+        for field in self._own_times:
+            if is_written and (self._has_parts or field.is_the_time):
+                moment = time
+            else:
+                moment = self._time.read(fields) if self._has_parts else field.read(fields)
+            if (moment := time if moment is None else moment) is not None:
+                field.add(moment, None, features)
         check_count(features)
         return features
 
@@ -100,7 +115,7 @@ class FeatureReader:
 
     def _add_entities(self, fields: dict[str, Any], into: dict[str, Any]) -> None:
         for name, places in self._entities.items():
-            value = _first_found(fields, places)
+            value = find_first(fields, places)
             if isinstance(value, (dict, list)):
                 raise Rejected(
                     "bad_feature",
@@ -114,31 +129,14 @@ class FeatureReader:
             if self._is_hashed(name, text):
                 into[name] = text.partition(" ")[0]
 
-    def _add_times(
-        self, fields: dict[str, Any], time: float | None, own: dict[str, Any], others: dict[str, Any]
-    ) -> None:
-        for name, places in self._times.items():
-            if len(self._own_time) > 1 and name in self._own_time:
-                moment = self._time.read(fields)
-            else:
-                form = self._formats.get(name, "")
-                moment = read_moment(name, _first_found(fields, places), form, name != self._due)
-            if name in self._own_time:
-                moment = time if moment is None else moment
-                if moment is not None:
-                    add_moment(name, moment, None, own)
-            elif moment is not None:
-                if time is None:
-                    time = self._time.read(fields)
-                add_moment(name, moment, time, others)
-
     def _flat(self, fields: dict[str, Any], skipped: frozenset[str]) -> dict[str, Any]:
-        if skipped:
-            fields = fields.copy()
-            for name in skipped:
-                fields.pop(name, None)
-        if self._as_written and len(fields) <= MAX_FEATURES and _is_plain(fields):
-            return fields
+        if self._as_written:
+            if skipped:
+                fields = fields.copy()
+                for name in skipped:
+                    fields.pop(name, None)
+            if len(fields) <= MAX_FEATURES and _is_plain(fields):
+                return fields
         features: dict[str, Any] = {}
         self._flatten(fields, "", 1, skipped, features)
         check_count(features)
@@ -232,14 +230,6 @@ def _places(field: str, fields: Fields) -> tuple[str, ...]:
     return (field, *(both_spellings([field], fields) - {field}))
 
 
-def _first_found(fields: dict[str, Any], paths: tuple[str, ...]) -> Any:
-    for path in paths:
-        value = find(fields, path)
-        if value is not None:
-            return value
-    return None
-
-
 def _has_objects(items: list[Any]) -> bool:
     for item in items:  # noqa: SIM110 (a generator would not compile to C)
         if isinstance(item, (dict, list)):
@@ -284,7 +274,7 @@ def _is_plain(fields: dict[str, Any]) -> bool:
 
 
 def _scalar(name: str, value: Any, categorical: bool) -> Any:
-    if categorical or not isinstance(value, (int, float, Decimal)):
+    if categorical or type(value) is str or not isinstance(value, (int, float, Decimal)):
         return as_text(value)
     if isinstance(value, int) and _MIN_INT <= value <= _MAX_INT:
         return value

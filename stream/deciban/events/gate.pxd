@@ -1,5 +1,8 @@
 cimport cython
 
+from deciban.events.paths cimport covers
+from deciban.events.values cimport as_text
+
 @cython.final
 cdef class Gate:
     cdef readonly object privacy

@@ -40,7 +40,8 @@ class Gate:
     def admit(self, fields: dict[str, Any], written: Any, secrets: list[str]) -> dict[str, Any]:
         """`written` is the record before it was decoded. Its private values are added to `secrets`."""
         if isinstance(written, bytes):
-            is_partial = _UNAVAILABLE_BYTES in written or _UNAVAILABLE_BASE64 in written
+            # `in` first tries its operand as a number, which costs more than the search.
+            is_partial = written.find(_UNAVAILABLE_BYTES) >= 0 or written.find(_UNAVAILABLE_BASE64) >= 0
         else:
             is_partial = _UNAVAILABLE_TEXT in fields.values()
         return self._object("", fields, 0, is_partial, secrets) if is_partial or self._watched else fields

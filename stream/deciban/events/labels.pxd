@@ -1,5 +1,7 @@
 cimport cython
 
+from deciban.events.values cimport as_text
+
 @cython.final
 cdef class LabelReader:
     cdef dict _meanings

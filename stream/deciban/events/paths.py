@@ -29,6 +29,14 @@ def find(fields: dict[str, Any], path: str) -> Any:
     return None
 
 
+def find_first(fields: dict[str, Any], paths: tuple[str, ...]) -> Any:
+    for path in paths:
+        value = find(fields, path)
+        if value is not None:
+            return value
+    return None
+
+
 def find_all(fields: dict[str, Any], path: str) -> Any:
     """As `find`, but an object may also be spread over keys that start with its path and a dot."""
     value = find(fields, path)
@@ -42,12 +50,14 @@ def covers(names: frozenset[str], name: str) -> bool:
     """Whether a dotted name is one of `names`, or lies inside one."""
     if not names:
         return False
+    if name in names:
+        return True
     dot = name.find(".", 0, MAX_NAME_LENGTH)
     while dot >= 0:
         if name[:dot] in names:
             return True
         dot = name.find(".", dot + 1, MAX_NAME_LENGTH)
-    return name in names
+    return False
 
 
 def holders(names: Iterable[str]) -> set[str]:

@@ -1,4 +1,4 @@
-"""A time as `fields.time_formats` says that it is written, in one field or in several."""
+"""A time as `fields.time_formats` says that it is written, in one field or in several, and its features."""
 
 import re
 from collections.abc import Mapping
@@ -8,12 +8,14 @@ from typing import Any
 
 from deciban.config.schema import DATE, ORDERS, SPREADSHEET, TIME_UNITS, Fields
 from deciban.events.limits import MAX_TIME_LENGTH
-from deciban.events.paths import both_spellings, find
+from deciban.events.paths import both_spellings, find, find_first
 from deciban.events.rejects import Rejected, brief
 from deciban.events.values import as_text, in_calendar, read_time
 from deciban_connectors.dates import ISO, TIME_OF_DAY, read_date, read_pattern, widened
 
-DAY = 86_400.0
+DAY = _DAY = 86_400.0
+_DAY_DECIMALS = 5  # about a second
+_WEEKDAYS = ("Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed")  # from 1 January 1970
 _SPREADSHEET_ORIGIN = -25_569 * DAY  # 30 December 1899, which allows for the leap day that 1900 never had
 _SPANS = {"Sfs": 0.0, "M": 60.0, "HI": 3600.0, "dj": DAY, "mbB": 31 * DAY, "Yy": 366 * DAY}  # by directive
 _CLOCK = re.compile(r":|\dT\d")
@@ -76,6 +78,43 @@ class TimeReader:
         return None if None in seconds or not seconds else sum(filter(None, seconds), 0.0)
 
 
+class TimeField:
+    """What a time says as a feature: its hour, its weekday, and how far it is from the event.
+
+    It is looked for at `paths`, the first of which is the event's own time if it `is_the_time`.
+    """
+
+    def __init__(self, name: str, paths: tuple[str, ...], form: str, strict: bool, is_the_time: bool) -> None:
+        self.is_the_time = is_the_time
+        self._name, self._paths, self._form, self._strict = name, paths, form, strict
+        self._hour, self._weekday, self._ahead = name + ":hour", name + ":weekday", name + ":days_ahead"
+
+    def read(self, fields: dict[str, Any]) -> float | None:
+        """Unix seconds. None: it is missing or never or, unless it is `strict`, it is no time."""
+        value = find_first(fields, self._paths)
+        if value == "" or value != value:
+            return None
+        try:
+            return read_as(value, self._form)
+        except Rejected:
+            if not self._strict:
+                return None
+            expected = f"not {self._form}" if self._form else "neither ISO 8601 nor a Unix time"
+            raise Rejected(
+                "bad_feature",
+                f"{brief(self._name)} holds {brief(value)}, which is {expected}: "
+                "mend it, see fields.time_formats, or take the field out of fields.times",
+            ) from None
+
+    def add(self, moment: float, event_time: float | None, into: dict[str, Any]) -> None:
+        """In UTC, so that every spelling of one moment gives the same features."""
+        second = int(moment // 1 % (7 * _DAY))  # of its week
+        into[self._hour] = second // 3600 % 24
+        into[self._weekday] = _WEEKDAYS[second // 86_400]
+        if event_time is not None:
+            into[self._ahead] = round((moment - event_time) / _DAY, _DAY_DECIMALS)
+
+
 def formats_of(fields: Fields) -> dict[str, str]:
     """Under both spellings of each name."""
     return {it: form for name, form in fields.time_formats.items() for it in both_spellings([name], fields)}
@@ -83,7 +122,7 @@ def formats_of(fields: Fields) -> dict[str, str]:
 
 def read_as(value: Any, form: str) -> float | None:
     """As `read_time`. ISO 8601 is always taken, so that a table's config serves its stream too."""
-    if form in ("", DATE) or value is None or isinstance(value, (dict, list, bool)):
+    if not form or form == DATE or value is None or isinstance(value, (dict, list, bool)):
         return read_time(value)
     if isinstance(value, str) and ISO.fullmatch(value.strip()):
         return read_time(value)
@@ -102,7 +141,7 @@ def slack_of(value: Any, form: str, time: float) -> float:
         return _slack_of_pattern(form)
     if form == DATE and time % _ZONE_STEP == 0:  # midnight somewhere
         return DAY - _MOMENT
-    if time % DAY:
+    if time % _DAY:
         return 0.0
     is_spelled_so = isinstance(value, str) and not (
         _CLOCK.search(value) or value.replace(".", "", 1).isdigit()

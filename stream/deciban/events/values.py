@@ -13,14 +13,18 @@ from deciban_connectors.dates import read_date
 # Unix seconds pass this in the year 2106; milliseconds passed it in February 1970.
 LARGEST_UNIX_TIME = _MAX_SECONDS = 2.0**32
 # Programs write "never" as an end of 64 bits, or of the calendar: the start of the year 1, the end of 9999.
-END_OF_64_BITS = 9.2e18  # not quite the end, as PostgreSQL's driver rounds its infinity to a day
+END_OF_64_BITS = _END_OF_64_BITS = 9.2e18  # nearly, as PostgreSQL's driver rounds its infinity to a day
 _CALENDAR_START, _CALENDAR_END = -62_135_596_800.0, 253_402_300_800.0
 _NEAR_AN_END = 2 * 86_400.0  # its last day, in any zone
+_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_from_iso = datetime.fromisoformat
 _DAY_OR_MONTH_FIRST = re.compile(r"(?i)((mon|tue|wed|thu|fri|sat|sun)\D*)?\d\d?[-/., ]+\d")
 
 
 def as_text(value: Any) -> str:
     """One spelling for 7, 7.0, "7" and "7.0", and for true and "true"."""
+    if type(value) is str and not _ends_in_zero(value):
+        return value
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float) and value.is_integer():
@@ -28,6 +32,10 @@ def as_text(value: Any) -> str:
     if isinstance(value, str) and value.endswith(".0") and value[:-2].removeprefix("-").isdecimal():
         return value[:-2]  # how pandas writes whole numbers in a column that has gaps
     return str(value)
+
+
+def _ends_in_zero(text: str) -> bool:
+    return len(text) > 2 and text[-2] == "." and text[-1] == "0"
 
 
 def read_id(value: Any) -> str | None:
@@ -71,7 +79,7 @@ def read_time(value: Any) -> float | None:
             "bad_time",
             f"the time {brief(value)} is an object: give fields.time the path of the value within it",
         )
-    if math.isnan(seconds):
+    if seconds != seconds:
         raise Rejected(
             "bad_time",
             f"the time {brief(value)} is neither ISO 8601 nor a Unix time; "
@@ -91,7 +99,7 @@ def in_calendar(seconds: float) -> float | None:
 
 def _is_an_end(seconds: float) -> bool:
     to_calendars = min(abs(seconds - _CALENDAR_START), abs(seconds - _CALENDAR_END))
-    return to_calendars < _NEAR_AN_END or abs(seconds) >= END_OF_64_BITS
+    return to_calendars < _NEAR_AN_END or abs(seconds) >= _END_OF_64_BITS
 
 
 def _in_seconds(unix_time: float) -> float:
@@ -103,19 +111,24 @@ def _in_seconds(unix_time: float) -> float:
 def _seconds(value: Any) -> float:
     if type(value) is int or type(value) is float:
         return _in_seconds(float(value))
+    if type(value) is str:
+        return _of_text(value.strip())
     if isinstance(value, (str, date)):
-        text = str(value).strip()
-        if len(text) > MAX_TIME_LENGTH:
-            return math.nan
-        try:
-            if "-" not in text[1:] and "T" not in text:
-                return _in_seconds(float(text))
-            moment = datetime.fromisoformat(text.upper())
-        except ValueError:
-            # Only a spelling that leaves no doubt of day and month: 31 Jan 2024, or 2024/01/31 10:00 UTC.
-            spelled = read_date(text, day_first=True)
-            if spelled is None or _DAY_OR_MONTH_FIRST.match(text):
-                raise
-            moment = spelled
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return _of_text(str(value).strip())
     return math.nan if isinstance(value, bool) else _in_seconds(float(value))
+
+
+def _of_text(text: str) -> float:
+    if len(text) > MAX_TIME_LENGTH:
+        return math.nan
+    try:
+        if text.find("-", 1) < 0 and "T" not in text:
+            return _in_seconds(float(text))
+        moment = _from_iso(text.upper())
+    except ValueError:
+        # Only a spelling that leaves no doubt of day and month: 31 Jan 2024, or 2024/01/31 10:00 UTC.
+        spelled = read_date(text, day_first=True)
+        if spelled is None or _DAY_OR_MONTH_FIRST.match(text):
+            raise
+        moment = spelled
+    return (moment - (_EPOCH if moment.tzinfo is None else _UTC_EPOCH)).total_seconds()

@@ -2,11 +2,7 @@
 
 import importlib.util
 import os
-import pickle
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -22,15 +18,13 @@ from deciban.errors import DecibanError
 from deciban.evaluation import frame_table, summary
 from deciban.evaluation.evaluate import Evaluation, evaluate
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.progress import in_batches
-from deciban.evaluation.rows import Row, Rows, typed_reasons
+from deciban.evaluation.rows import Rows, typed_reasons
 from deciban.events.paths import covers
 from deciban.events.private import Privacy
 from deciban.mini_batches import frame_of
 from deciban.saving import write_whole
 from deciban.web.report import render_report
 from deciban_connectors.contract import ConnectorError
-from deciban_connectors.disk import scratch
 from deciban_connectors.files.reading import open_source
 from deciban_connectors.files.source import Layout, Source
 from deciban_connectors.files.tables.source import TableSource
@@ -82,14 +76,10 @@ def backtest(
             config = yaml.load(proposal.as_yaml(), yaml.BaseLoader)  # as text, which the schema then types
             label_time = keys.label_time
         given = load_config(config, named, need_io=False)
-        with closing(scratch.database()[0]) as database:
-            evaluation = evaluate(
-                opener, Plan(given, label=label, label_time=label_time), rows := Rows(database)
-            )
-            packed = [zlib.compress(pickle.dumps(batch), 1) for batch in in_batches(rows)]
+        evaluation = evaluate(opener, Plan(given, label=label, label_time=label_time), rows := Rows(None))
     except (DecibanError, ConnectorError) as error:
         raise ValueError(_OPTION.sub(lambda option: _IN_PYTHON[option[1]], str(error))) from None
-    return Backtest(evaluation, packed, table, title)
+    return Backtest(evaluation, rows, table, title)
 
 
 def _open_frame(frame: nw.DataFrame[Any], layout: Layout) -> Source:
@@ -110,7 +100,7 @@ class Backtest:
     """
 
     def __init__(
-        self, evaluation: Evaluation, rows: list[bytes], like: nw.DataFrame[Any] | None, title: str
+        self, evaluation: Evaluation, rows: Rows, like: nw.DataFrame[Any] | None, title: str
     ) -> None:
         self.metrics = summary.figures(evaluation)
         self.config = _escaped(scoring_keys(evaluation.config))
@@ -120,7 +110,7 @@ class Backtest:
     @cached_property
     def scores(self) -> Any:
         """A frame with each row's `id`, `probability`, `decision` and `reasons`."""
-        fields, scores = self._evaluation.config.fields, [row.score for row in self._each_row()]
+        fields, scores = self._evaluation.config.fields, [row.score for row in self._rows]
         like = _blank(len(scores)) if self._like is None else self._like
         columns = {name: [score.get(name) for score in scores] for name in _COLUMNS}
         if like.implementation.is_pandas_like():
@@ -136,7 +126,7 @@ class Backtest:
     @cached_property
     def features(self) -> Any:
         """A frame with each row's inputs, as they stood when it was scored."""
-        inputs = [row.inputs for row in self._each_row()]
+        inputs = [row.inputs for row in self._rows]
         return frame_of(inputs, _blank(len(inputs)) if self._like is None else self._like)
 
     def report(self, path: str | os.PathLike[str]) -> None:
@@ -147,10 +137,6 @@ class Backtest:
 
     def __repr__(self) -> str:
         return summary.as_table(self._evaluation)
-
-    def _each_row(self) -> Iterator[Row]:
-        """They are kept compressed until asked for."""
-        return (row for packed in self._rows for row in pickle.loads(zlib.decompress(packed)))
 
 
 def _blank(length: int) -> nw.DataFrame[Any]:

@@ -21,7 +21,7 @@ from deciban.evaluation.decided import Decided, DecisionTally
 from deciban.evaluation.ledger import Ledger
 from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
 from deciban.evaluation.plan import Plan
-from deciban.evaluation.progress import in_batches, with_progress
+from deciban.evaluation.progress import with_progress
 from deciban.evaluation.rows import Rows
 from deciban.evaluation.saved_model import SavedModel
 from deciban.evaluation.thresholds import USUAL_BUDGETS, Answer, answers
@@ -108,8 +108,8 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     timeline = Timeline(keys, database, left_out.add, in_rows=in_rows, no_is_silent=no_is_silent)
     if file:
         timeline.add_labels(file.records)
-    records = with_progress(records, "reading", lambda seen: (it := source.progress()) and seen / it)
-    timeline.add_events(rows.counting(records) if rows else records)
+    batches = with_progress(records, "reading", lambda seen: (it := source.progress()) and seen / it)
+    timeline.add_events(map(rows.count, batches) if rows else batches)
 
     # 3. Through a scorer. Reasons and revisions change no figure.
     quiet = Output(reasons=0, copy=config.output.copy, decisions=config.output.decisions)
@@ -127,6 +127,8 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
         ledger.note(results.fates)
         if rows:
             rows.note(results.fates)
+    if rows:
+        rows.finish()
     if rows and labels != config.labels:  # it is handed on
         scorer = scorer.copy_under(used)
 
@@ -179,7 +181,7 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
 
 def _replay(scorer: Scorer, timeline: Timeline, saved: SavedModel | None) -> Iterator[Results]:
     """What came of each batch, and last of the end."""
-    for batch in in_batches(with_progress(timeline, "scoring", lambda _: timeline.counts["placed"])):
+    for batch in with_progress(timeline, "scoring", lambda _: timeline.counts["placed"]):
         with scorer.batch(results := Results(traces=True), stops=False) as scoring:
             scoring.process(batch)
         yield results

@@ -19,13 +19,15 @@ def in_batches(items: Iterable[T]) -> Iterator[list[T]]:
         yield batch
 
 
-def with_progress(records: Iterable[T], doing: str, total: Callable[[float], float | None]) -> Iterator[T]:
-    """`total` is the number of records, as far as that can be told once so many are done."""
+def with_progress(
+    records: Iterable[T], doing: str, total: Callable[[float], float | None]
+) -> Iterator[list[T]]:
+    """In batches. `total` is the number of records, as far as that can be told once so many are done."""
     # A notebook's output is no terminal, but is redrawn like one.
     hidden = False if "ipykernel" in sys.modules else None
     with tqdm(desc=doing, unit=" records", unit_scale=True, leave=False, disable=hidden) as bar:
         for batch in in_batches(records):
-            yield from batch
+            yield batch
             if count := total(bar.n + len(batch)):
                 bar.total = max(math.ceil(count), bar.n + len(batch))
             bar.update(len(batch))

@@ -1,18 +1,20 @@
 """Each row's score and inputs, in the order of the file."""
 
-import pickle
+import itertools
 import sqlite3
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import msgspec
 
+from deciban.evaluation.sorter import Entry, Sorter
 from deciban.names import LABELS, MADE_UP_ID
 from deciban.scoring.fates import Fate
 from deciban_connectors.contract import Record
 
 SCORE_COLUMNS = "id", "probability", "decision", "reasons"
+_pack, _unpack = msgspec.msgpack.encode, msgspec.msgpack.decode
 
 
 class Row(NamedTuple):
@@ -22,45 +24,45 @@ class Row(NamedTuple):
 
 
 class Rows:
-    """They wait on disk, since they are scored in order of time and an event has dozens of inputs."""
+    """They are scored in order of time, and an event has dozens of inputs, so they wait in a `Sorter`."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection | None) -> None:
         self._offsets = array("q")  # of every row, in order
-        self._database = database
-        database.executescript("CREATE TABLE scored (offset INTEGER PRIMARY KEY, packed); BEGIN")
+        self._scored = Sorter(1, database)
 
-    def counting(self, records: Iterable[Record]) -> Iterator[Record]:
-        for record in records:
-            self._offsets.append(record.offset)
-            yield record
+    def count(self, records: list[Record]) -> list[Record]:
+        self._offsets.extend([record.offset for record in records])
+        return records
 
     def note(self, batch: list[Fate]) -> None:
-        rows: list[tuple[int, bytes | None]] = []
+        entries: list[Entry] = []
         for fate in batch:
             record, score = fate.record, fate.score
             if record is None or record.input == LABELS:
                 continue
             if score is not None:
                 own_id = None if fate.id == f"{MADE_UP_ID}{record.offset}" else fate.id
-                said = (
-                    own_id,
-                    score.probability,
-                    score.decision or None,
-                    msgspec.msgpack.decode(msgspec.msgpack.encode(score.reasons)),
-                )
-                rows.append((record.offset, pickle.dumps((said, fate.inputs))))
+                said = own_id, score.probability, score.decision or None, _pack(score.reasons)
+                entries.append((record.offset, said, fate.inputs))
             elif isinstance(record.value, bytes) and record.decoded.label is not None and not fate.reject:
-                rows.append((record.offset, None))  # a line of JSON that is only a label is no row
-        self._database.executemany("INSERT INTO scored VALUES (?, ?)", rows)
+                entries.append((record.offset, None, None))  # a line of JSON that is only a label is no row
+        self._scored.add(entries)
+
+    def finish(self) -> None:
+        self._scored.end_run()
 
     def __iter__(self) -> Iterator[Row]:
+        entries = itertools.chain.from_iterable(self._scored)
+        entry = next(entries, None)
         for offset in self._offsets:
-            found = self._database.execute("SELECT packed FROM scored WHERE offset = ?", (offset,)).fetchone()
-            if found is None:
+            if entry is None or entry[0] != offset:
                 yield Row(offset, {}, {})
-            elif found[0] is not None:
-                said, inputs = pickle.loads(found[0])
-                yield Row(offset, dict(zip(SCORE_COLUMNS, said, strict=True)), inputs)
+                continue
+            (_, said, inputs), entry = entry, next(entries, None)
+            if said is not None:
+                score = dict(zip(SCORE_COLUMNS, said, strict=True))
+                score["reasons"] = _unpack(score["reasons"])
+                yield Row(offset, score, inputs)
 
 
 def typed_reasons(reasons: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:

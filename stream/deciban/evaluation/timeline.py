@@ -8,7 +8,6 @@ import pickle
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from deciban.config.schema import Config, parts
 from deciban.detection.keys import Keys
 from deciban.errors import DecibanError
 from deciban.evaluation.progress import in_batches
+from deciban.evaluation.sorter import Entry, Sorter
 from deciban.events.decode import Decoder
 from deciban.events.event import NEVER, Event, EventReader, label_event
 from deciban.events.labels import Label
@@ -29,10 +29,13 @@ from deciban_connectors.contract import Record
 # A record of the events is a row, or a label's own line. A label that was read already has no record.
 _ROW, _LINE, _LABEL, _BAD_LABEL = range(4)
 _SCHEMA = """
-    CREATE TABLE timeline (turn, kind, id, packed);
+    CREATE TABLE turns (id, turn, PRIMARY KEY (id, turn)) WITHOUT ROWID;
     CREATE TABLE labels (id, packed, matched); CREATE INDEX of_events ON labels (id);
-    BEGIN;
 """
+# An entry is its turn, whether it follows that turn's rows, and its number, which give its order; and then
+# its kind, id, row, record's value (or a label's time), label and weight.
+_ORDERED_BY = 3
+_END = NEVER, True, 0, _LABEL
 
 Known = tuple[int, float | None, Label, float | None]  # a label's row, time, value and weight
 
@@ -61,9 +64,14 @@ class Timeline:
         self._label_time = (file.time if file and keys.time else None) or keys.label_time
         self._own = TimeReader(parts(config.fields.time), formats_of(config.fields))
         self._known = keys.label_clock()
-        self._pending: list[tuple[float, int, str | None, bytes]] = []
+        self._decoder = Decoder(None, config.fields)
+        self._pending: list[Entry] = []
+        self._held: list[Record] = []  # labels, until the rows of their moment have all gone
+        self._placed = 0
+        self._is_indexed, self._indexed = False, 0  # and how many of the pending entries are
         self._turn = NEVER  # of the last record
         database.executescript(_SCHEMA)
+        self._sorter = Sorter(_ORDERED_BY, database)
 
     @property
     def is_at_once(self) -> bool:
@@ -84,12 +92,12 @@ class Timeline:
         for batch in in_batches(records):
             for record in batch:
                 record.input = LABELS
-            for record in _read(batch, reader, config):
+            for record in self._read(batch, reader):
                 label = record.decoded
                 if label.error and label.error.cause == "no_label" and config.labels.filled:
                     continue
                 if label.error:
-                    self._put(NEVER, _BAD_LABEL, None, (record.offset, record.value, None, None))
+                    self._put(NEVER, _BAD_LABEL, None, record.offset, record.value, None, None)
                     continue
                 known = record.offset, self._known.latest(label.fields), label.label, label.weight
                 self._database.execute("INSERT INTO labels VALUES (?, ?, 0)", (label.id, pickle.dumps(known)))
@@ -97,9 +105,9 @@ class Timeline:
                 has_noes = has_noes or label.label is False
         self._no_is_silent = not (has_noes or self._label_time)
 
-    def add_events(self, records: Iterable[Record]) -> None:
-        for batch in in_batches(records):
-            for record in _read(batch, self._reader, self._config):
+    def add_events(self, batches: Iterable[list[Record]]) -> None:
+        for batch in batches:
+            for record in self._read(batch, self._reader):
                 self._add(record, record.decoded)
             self._flush()
         if self.counts["listed"] and not self.counts["matched"]:
@@ -108,28 +116,50 @@ class Timeline:
             self._leave_out("unmatched_label", pickle.loads(packed)[0], True)
 
     def __iter__(self) -> Iterator[Record]:
-        """Decoded. Rows of one moment are all scored before any of their labels is learned."""
+        """Decoded."""
+        return itertools.chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[Record]]:
         self._flush()
-        held: list[Record] = []
-        ended = itertools.chain(self._sorted(), [(NEVER, _LABEL, Record(None, 0))])
-        for (turn, kind, record), following in itertools.pairwise(ended):
-            event, is_shared = record.decoded, following[:2] == (turn, _ROW) and turn != NEVER
-            if not (held or is_shared) or kind != _ROW or event.label is None:
-                yield record
-            elif self._is_only_a_label(event):
-                held.append(record)
+        last: list[Entry] = []
+        for entries in in_batches(itertools.chain.from_iterable(self._sorter)):
+            yield self._records(last + entries)
+            last = entries[-1:]
+        yield self._records([*last, _END])
+
+    def _records(self, entries: list[Entry]) -> list[Record]:
+        """Of all but the last. Rows of one moment are all scored before any of their labels is learned."""
+        unread = []
+        for entry in entries[:-1]:
+            if entry[3] != _LABEL:
+                unread.append(Record(entry[6], entry[5], input=LABELS if entry[3] == _BAD_LABEL else EVENTS))
+        read, records, held = iter(self._read(unread, self._reader)), [], self._held
+        for at in range(len(entries) - 1):
+            entry, following = entries[at], entries[at + 1]
+            turn, _, _, kind, case_id, row, content, label, weight = entry
+            is_shared = following[3] == _ROW and turn != NEVER and following[0] == turn
+            if kind == _LABEL:
+                records.append(_label(case_id, row, content, label, weight))
             else:
-                event.id = event.id or f"{MADE_UP_ID}{record.offset}"
-                held.append(_label(event.id, record.offset, event.time, event.label, None))
-                event.label = None
-                yield record
-            if not is_shared:
-                yield from held
+                record = next(read)
+                event = record.decoded
+                event.id, event.label, event.weight = case_id, label, weight
+                if not (held or is_shared) or kind != _ROW or label is None:
+                    records.append(record)
+                elif self._is_only_a_label(event):
+                    held.append(record)
+                else:
+                    event.id, event.label = case_id or f"{MADE_UP_ID}{row}", None
+                    held.append(_label(event.id, row, event.time, label, None))
+                    records.append(record)
+            if held and not is_shared:
+                records += held
                 held.clear()
+        return records
 
     def _add(self, record: Record, event: Event) -> None:
         if event.error:  # the scorer rejects it
-            self._put(self._turn, _ROW, None, (record.offset, record.value, None, None))
+            self._put(self._turn, _ROW, None, record.offset, record.value, None, None)
             return
         if event.time == NEVER and self._label_time and not self._joins:
             self._leave_out("no_time", record.offset, False)
@@ -140,12 +170,12 @@ class Timeline:
         if self._label_time and labels:
             case_id, label = case_id or f"{MADE_UP_ID}{record.offset}", None
         elif labels:
-            *_, (_, _, label, weight) = labels
+            _, _, label, weight = labels[-1]
         elif label is None and self._no_is_silent:
             label = False
         kind = _LINE if is_line and turn != NEVER else _ROW
         weight = event.weight if weight is None else weight
-        self._put(turn, kind, case_id, (record.offset, record.value, label, weight))
+        self._put(turn, kind, case_id, record.offset, record.value, label, weight)
         self.counts["unlabelled" if label is None else "labels"] += 1
         self.counts["at_once"] += label is not None and not is_line
         for known in labels if self._label_time else ():
@@ -163,10 +193,13 @@ class Timeline:
     def _has(self, case_id: str | None, time: float) -> bool:
         if case_id is None:
             return False
-        self._flush()
-        # Only now, since a sorted file needs no index.
-        self._database.execute("CREATE INDEX IF NOT EXISTS by_id ON timeline (id)")
-        query = "SELECT 1 FROM timeline WHERE id = ? AND turn = ?"
+        if not self._is_indexed:  # only now, since a sorted file needs no index
+            self._is_indexed = True
+            for entries in self._sorter:
+                self._index(entries)
+        self._index(self._pending[self._indexed :])
+        self._indexed = len(self._pending)
+        query = "SELECT 1 FROM turns WHERE id = ? AND turn = ?"
         return self._database.execute(query, (case_id, time)).fetchone() is not None
 
     def _labels_of(self, record: Record, event: Event) -> list[Known]:
@@ -186,50 +219,45 @@ class Timeline:
     def _place(self, case_id: str | None, event: Event, turn: float, known: Known) -> None:
         row, time, label, weight = known
         if time is not None:
-            self.counts.update(labels=1, at_once=time <= event.time, before_event=time < event.time)
-            self.longest_delay = max(self.longest_delay, time - turn if turn != NEVER else 0.0)
-            self._put(max(time, turn), _LABEL, case_id, (row, max(time, event.time), label, weight))
+            known_at = time
+            self.counts["labels"] += 1
+            if known_at <= event.time:
+                self.counts.update(at_once=1, before_event=int(known_at < event.time))
+            self.longest_delay = max(self.longest_delay, known_at - turn if turn != NEVER else 0.0)
+            self._put(max(known_at, turn), _LABEL, case_id, row, max(known_at, event.time), label, weight)
         elif not self._policy.silence_is_no:
             self._leave_out("no_label_time", row, True)
         elif label is not False:
             # As late as it could be. With a time of its own it would also say that this moment has come.
             self.counts.update(labels=1, untimed=1)
             end = self._policy.settles(event.due, turn) or turn + self._config.labels.window
-            self._put(end - 1e-3, _LABEL, case_id, (row, NEVER, label, weight))
+            self._put(end - 1e-3, _LABEL, case_id, row, NEVER, label, weight)
 
     def _is_only_a_label(self, event: Event) -> bool:
-        with suppress(Rejected):
+        try:
             return event.id is not None and self._reader.features(event, False) is None
-        return False
+        except Rejected:
+            return False
 
-    def _put(self, turn: float, kind: int, case_id: str | None, content: tuple[Any, ...]) -> None:
-        self._pending.append((turn, kind, case_id, pickle.dumps(content)))
+    def _put(
+        self, turn: float, kind: int, case_id: str | None, row: int, content: Any, label: Any, weight: Any
+    ) -> None:
+        self._pending.append((turn, kind != _ROW, self._placed, kind, case_id, row, content, label, weight))
+        self._placed += 1
 
     def _flush(self) -> None:
-        self._database.executemany("INSERT INTO timeline VALUES (?, ?, ?, ?)", self._pending)
-        self.counts["placed"] += len(self._pending)
-        self._pending.clear()
+        self._sorter.add(self._pending)
+        if self._is_indexed:
+            self._index(self._pending[self._indexed :])
+        self.counts["placed"], self._pending, self._indexed = self._placed, [], 0
 
-    def _sorted(self) -> Iterator[tuple[float, int, Record]]:
-        cursor = self._database.execute("SELECT * FROM timeline ORDER BY turn, kind > 0, rowid")
-        for batch in in_batches(cursor):
-            contents = [pickle.loads(packed) for *_, packed in batch]
-            unread = [
-                Record(value, row, input=LABELS if kind == _BAD_LABEL else EVENTS)
-                for (_, kind, *_), (row, value, *_) in zip(batch, contents, strict=True)
-                if kind != _LABEL
-            ]
-            records = iter(_read(unread, self._reader, self._config))
-            for (turn, kind, case_id, _), content in zip(batch, contents, strict=True):
-                record = _label(case_id, *content) if kind == _LABEL else next(records)
-                if kind != _LABEL:
-                    record.decoded.id, (record.decoded.label, record.decoded.weight) = case_id, content[2:]
-                yield turn, kind, record
+    def _index(self, entries: list[Entry]) -> None:
+        turns = [(entry[4], entry[0]) for entry in entries if entry[4] is not None]
+        self._database.executemany("INSERT OR IGNORE INTO turns VALUES (?, ?)", turns)
 
-
-def _read(records: list[Record], reader: EventReader, config: Config) -> list[Record]:
-    reader.read_all(records, Decoder(None, config.fields).decode(records))
-    return records
+    def _read(self, records: list[Record], reader: EventReader) -> list[Record]:
+        reader.read_all(records, self._decoder.decode(records))
+        return records
 
 
 def _label(case_id: str, row: int, time: float, label: Label, weight: float | None) -> Record:

@@ -44,6 +44,8 @@ class Features:
         self._proposal = proposal
         self._sample = sample
         self._keys, self._key_names = keys, keys.names
+        inside = [name for name in sample.columns if name.startswith(sample.prefix)]
+        self._short_names = {it: it[len(sample.prefix) :] for it in inside if it not in self._key_names}
         self._cases, self._labels = cases, labels
         self._bursts = Bursts(cases, labels)
         self._events = [self._features_of(case.event) for case in cases]
@@ -88,9 +90,8 @@ class Features:
         self._suggest_private()
 
     def _features_of(self, row: Row) -> Row:
-        prefix = self._sample.prefix
-        inside = ((name, value) for name, value in row.items() if name.startswith(prefix))
-        return {name[len(prefix) :]: value for name, value in inside if name not in self._key_names}
+        names = self._short_names
+        return {names[name]: value for name, value in row.items() if name in names}
 
     def _find_placeholders(self) -> dict[str, tuple[str, ...]]:
         """Only among names, which are then judged without them. In a category, one is a value."""

@@ -3,8 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from copy import copy
 from typing import Any
+
+from msgspec import Struct
 
 from deciban.config.schema import Fields, parts
 from deciban.detection.keys import Keys
@@ -24,19 +26,18 @@ _FILLED = LabelReader(filled=True)
 _MAX_SPELLINGS = 1000  # a field with more is no label, and need not be counted further
 
 
-class Case:
-    def __init__(self, at: int, event: Row, time: float | None) -> None:
-        self.at = at  # the index of its row
-        self.event = event
-        self.time = time
-        self.label: str | None = None  # the last one's spelling
-        self.label_time: float | None = None
+class Case(Struct, gc=False, eq=False):
+    at: int  # the index of its row
+    event: Row
+    time: float | None
+    label: str | None = None  # the last one's spelling
+    label_time: float | None = None
 
 
 class Outcomes:
     def __init__(self, keys: Keys, sample: Sample) -> None:
         self.keys, self._fields = keys, keys.config.fields
-        fields = self._fields
+        fields, self._ids, self._read_by = self._fields, keys.join.events, _read_by(keys)
         self.label_time = keys.file.time if keys.file else keys.label_time
         self._time, self._known = TimeReader(parts(fields.time), formats_of(fields)), keys.label_clock()
         self.has_inserts, self._change_prefix = INSERT in sample.changes, sample.change_prefix
@@ -45,11 +46,11 @@ class Outcomes:
         self.later_delays: dict[str, list[float]] = {}  # by label, of the events beyond the sample
         self._cases: dict[str | int, Case] = {}
         for at, row in enumerate(sample.rows):
-            case_id, time = _id_of(row, keys.join.events), self._time_of(row)
+            case_id, time = _id_of(row, self._ids), self._time_of(row)
             case = self._cases.setdefault(at if case_id is None else case_id, Case(at, row, time))
             if fields.label not in row and fields.label in case.event:  # its label came first
                 case.at, case.event, case.time, case.label_time = at, row, time, case.label_time or case.time
-            self.note(row, case)
+            self._note(row, case, time)
         # What a time leaves open of both an event and its label is no delay.
         timed = next((case for case in self._cases.values() if case.time is not None), None)
         self._slack = self._time.slack(timed.event, timed.time or 0.0) if timed and self.label_time else 0.0
@@ -59,7 +60,16 @@ class Outcomes:
             self._take(label, self._cases.get(_id_of(row, keys.join.labels) or ""), self._known_at(row), None)
 
         # Without the labels whose event came before the sample.
-        self.cases = [case for case in self._cases.values() if not case.event.keys() <= keys.names]
+        names = keys.names
+        self.cases = [case for case in self._cases.values() if not case.event.keys() <= names]
+
+    def under(self, keys: Keys, sample: Sample) -> "Outcomes":
+        """Of the same sample, which is read again only if these keys read it otherwise."""
+        if _read_by(keys) != self._read_by:
+            return Outcomes(keys, sample)
+        same = copy(self)
+        same.keys, same._fields = keys, keys.config.fields
+        return same
 
     @property
     def are_in_rows(self) -> bool:
@@ -71,16 +81,9 @@ class Outcomes:
         silence = False if silence_is_no else None
         return [silence if case.label is None else meanings.get(case.label) for case in self.cases]
 
-    def note(self, record: dict[str, Any], case: Case | None = None) -> None:
-        """Take a record's label. Beyond the sample, no more is kept of it than that."""
-        time = self._time_of(record)
-        self.latest = max(self.latest, time or -math.inf)
-        if (label := self._label_of(record)) is not None:
-            case = case or self._cases.get(_id_of(record, self.keys.join.events) or "")
-            known = self._known_at(record)
-            self._take(
-                label, case, time if known is None and case and record is not case.event else known, time
-            )
+    def note(self, record: dict[str, Any]) -> None:
+        """Take the label of a record beyond the sample. No more is kept of it than that."""
+        self._note(record, None, self._time_of(record))
 
     def is_complete(self) -> bool:
         """Whether both classes have shown, and each label came with its event."""
@@ -94,6 +97,16 @@ class Outcomes:
             if case.label in wanted and case.label_time is not None and case.time is not None:
                 delays.append(case.label_time - case.time)
         return sorted(max(delay - self._slack, 0.0) for delay in delays)
+
+    def _note(self, record: dict[str, Any], case: Case | None, time: float | None) -> None:
+        if time and time > self.latest:
+            self.latest = time
+        if (label := self._label_of(record)) is not None:
+            case = case or self._cases.get(_id_of(record, self._ids) or "")
+            known = self._known_at(record)
+            self._take(
+                label, case, time if known is None and case and record is not case.event else known, time
+            )
 
     def _take(self, label: str | None, case: Case | None, known: float | None, time: float | None) -> None:
         if label is None:
@@ -126,15 +139,25 @@ class Outcomes:
     def _time_of(self, record: dict[str, Any]) -> float | None:
         if self._change_prefix is not None and (updated := updated_at(record, self._change_prefix)):
             return seconds_of(updated)
-        with suppress(Rejected):
+        try:
             return self._time.read(record)
-        return None
+        except Rejected:
+            return None
 
 
 def _id_of(record: dict[str, Any], names: tuple[str, ...]) -> str | None:
-    with suppress(Rejected):
+    try:
         return find_id(record, names)
-    return None
+    except Rejected:
+        return None
+
+
+def _read_by(keys: Keys) -> tuple[Any, ...]:
+    """All of the keys that `Outcomes` depends on."""
+    fields, labels, file = keys.config.fields, keys.config.labels, keys.file
+    times = parts(fields.time), keys.label_time, file and file.time, keys.known and keys.known.format
+    formats = [formats_of(fields).get(name) for name in (*parts(fields.time), *parts(keys.label_time))]
+    return keys.join, keys.names, times, formats, fields.label, fields.missing, labels.filled, labels.implied
 
 
 def given_meaning(fields: Fields, value: str) -> bool | None:

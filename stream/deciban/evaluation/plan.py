@@ -74,7 +74,7 @@ class Plan(Struct, frozen=True):
         return replace(layout, names=names, other_times=(*layout.other_times, *named))
 
     def settle(self, sample: Sample, file: LabelsFile | None) -> Settled:
-        given, label_time, proposal = self.config, self.row_label_time, None
+        given, label_time, proposal, found = self.config, self.row_label_time, None, None
         for name, option in (
             (None if file or not sample.header else given.fields.label, "--label"),
             (self.against, "--against"),
@@ -82,7 +82,7 @@ class Plan(Struct, frozen=True):
             if name and sample.names and not (sample.has(name) or sample.has(sample.prefix + name)):
                 raise missing_field(sample, name, option)
         if not self.has_config and sample.columns:
-            given, proposal = self._found(sample, file)
+            given, proposal, found = self._found(sample, file)
         keys = given_keys(sample, given, label_time, file)
         config, of_labels = keys.config, file.sample if file else sample
         told = self.config.fields.time_formats
@@ -104,7 +104,8 @@ class Plan(Struct, frozen=True):
             config.input, start="earliest", file=None, labels_file=None, topic=None, labels_topic=None
         )
         config = replace(config, input=source, state=State(), fields=fields)
-        outcomes = Outcomes(Keys(config, keys.time, label_time, file), sample)
+        keys = Keys(config, keys.time, label_time, file)
+        outcomes = found.under(keys, sample) if found else Outcomes(keys, sample)
         in_rows = bool(label_time or file or outcomes.are_in_rows or (sample.header and not outcomes.values))
         meanings = set(guess_meanings(outcomes.values, fields).values())
         only_yeses = config.labels.filled or (meanings == {True} and not self.has_config)
@@ -122,7 +123,7 @@ class Plan(Struct, frozen=True):
         ]
         return Settled(outcomes, proposal, in_rows, only_yeses and in_rows and not label_time, warnings)
 
-    def _found(self, sample: Sample, file: LabelsFile | None) -> tuple[Config, Proposal]:
+    def _found(self, sample: Sample, file: LabelsFile | None) -> tuple[Config, Proposal, Outcomes]:
         """What `init` finds of how to read the file, and none of what it finds to derive."""
         keys = find_keys(sample, self.config, self.row_label_time, file)
         outcomes, found, labels = Outcomes(keys, sample), keys.config.fields, self.config.labels
@@ -150,7 +151,7 @@ class Plan(Struct, frozen=True):
             labels = replace(labels, window=_NO_WINDOW)
         source = replace(self.config.input, decimal=decimal, labels_id=keys.config.input.labels_id)
         fields = replace(fields, numbers=numbers)
-        return replace(self.config, input=source, fields=fields, labels=labels), proposal
+        return replace(self.config, input=source, fields=fields, labels=labels), proposal, outcomes
 
 
 def _matters(column: Column | None, form: str) -> bool:

@@ -22,6 +22,7 @@ Row = dict[str, Any]  # flat: each value that is present, under its dotted name
 MOST = 0.9  # of a column's values, to say what kind of column it is
 _CELL_CHARACTERS = 50  # a long text weighs as several cells
 _TRIED_VALUES = 500  # of a column, for the tests that parse each value
+_SIMPLE = frozenset([str, int, float, bool])
 
 
 class Sample:
@@ -95,6 +96,9 @@ def flatten(
     fields: dict[str, Any], is_leaf: Callable[[Any], bool] | None = None, prefix: str = "", depth: int = 0
 ) -> Row:
     """An object is opened, unless `is_leaf` says that it is one value."""
+    values = fields.values()
+    if not prefix and _SIMPLE.issuperset(map(type, values)) and "" not in fields and "" not in values:
+        return fields.copy()  # as most of a table's rows are
     row: Row = {}
     for key, value in fields.items():
         if not isinstance(value, dict) or (is_leaf and is_leaf(value)):
@@ -125,7 +129,9 @@ class Column:
     @cached_property
     def counts(self) -> Counter[Any]:
         """Empty for a column of lists."""
-        return Counter(value for value in self.cells.values() if not isinstance(value, list))
+        values = self.cells.values()
+        has_lists = list in set(map(type, values))
+        return Counter([it for it in values if not isinstance(it, list)] if has_lists else values)
 
     @cached_property
     def tried(self) -> list[Any]:
@@ -157,8 +163,9 @@ class Column:
         return guess_format(() if self.ends_in(words.CODE) else self.words, self.tried)
 
     def read_as(self, form: str) -> None:
+        if "seconds" in vars(self) and form != (self.format or ""):
+            del self.seconds
         self.format = form
-        vars(self).pop("seconds", None)
 
     @property
     def is_time(self) -> bool:
@@ -172,16 +179,17 @@ class Column:
     @cached_property
     def seconds(self) -> dict[int, float]:
         """Each cell that can be read as a time."""
-        by_value = {value: seconds_of(value, self.format or "") for value in self.counts}
-        read = ((at, by_value[value]) for at, value in self.cells.items() if not isinstance(value, list))
-        return {at: seconds for at, seconds in read if seconds is not None}
+        form = self.format or ""
+        by_value = {value: it for value in self.counts if (it := seconds_of(value, form)) is not None}
+        cells = self.cells.items()
+        return {at: by_value[it] for at, it in cells if not isinstance(it, list) and it in by_value}
 
 
 def columns_of(rows: Iterable[Row]) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     for at, row in enumerate(rows):
         for name, value in row.items():
-            if name not in columns:
-                columns[name] = Column(name)
-            columns[name].cells[at] = value
+            if (column := columns.get(name)) is None:
+                column = columns[name] = Column(name)
+            column.cells[at] = value
     return columns

@@ -1,19 +1,34 @@
 """From a pandas, Polars or Arrow frame to rows, and back."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain, repeat
 from typing import Any
 
 import narwhals.stable.v2 as nw
 from narwhals.dtypes import DType
 
 _EXACT = 2**53  # a float holds every integer up to this
+_BLOCK_ROWS = 16_384  # that are taken out of pandas at a time, which is slow to slice
+_TURNED_ROWS = 128  # that are turned into columns at a time, so that they stay in the cache
 
 
 def rows_of(frame: nw.DataFrame[Any]) -> Iterator[dict[Any, Any]]:
     if not frame.columns:
         return ({} for _ in range(len(frame)))
-    return frame.iter_rows(named=True)
+    if not frame.implementation.is_pandas():
+        return frame.iter_rows(named=True)
+    native = frame.to_native()
+    blocks = (native.iloc[start : start + _BLOCK_ROWS] for start in range(0, len(frame), _BLOCK_ROWS))
+    rows = (zip(*[_values(column) for _, column in block.items()], strict=True) for block in blocks)
+    return map(dict, map(zip, repeat(list(native.columns)), chain.from_iterable(rows)))
+
+
+def _values(column: Any) -> list[Any]:
+    """What iterating over a column of pandas gives, which for text is ten times as slow."""
+    dtype = getattr(column.dtype, "categories", column).dtype
+    is_text = dtype.type is str or dtype == "object"
+    values: list[Any] = column.astype(object).tolist() if is_text else list(column)
+    return values
 
 
 def listed(column: Any) -> list[Any]:
@@ -23,8 +38,7 @@ def listed(column: Any) -> list[Any]:
 def frame_of(rows: Sequence[dict[str, Any]], like: nw.DataFrame[Any]) -> Any:
     """A frame of `like`'s library, with its index. A key that a row lacks is a missing value."""
     library = nw.get_native_namespace(like)
-    names = dict.fromkeys(name for row in rows for name in row)
-    columns = {name: [row.get(name) for row in rows] for name in names}
+    columns = _columns(rows)
     if like.implementation.is_pandas_like():
         return library.DataFrame(columns, index=nw.maybe_get_index(like))
     if not columns:
@@ -32,6 +46,18 @@ def frame_of(rows: Sequence[dict[str, Any]], like: nw.DataFrame[Any]) -> Any:
     if like.implementation.is_polars():
         return library.DataFrame({name: _polars(library, values) for name, values in columns.items()})
     return library.table({name: _arrow(library, values) for name, values in columns.items()})
+
+
+def _columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {}
+    for start in range(0, len(rows), _TURNED_ROWS):
+        block = rows[start : start + _TURNED_ROWS]
+        if not columns.keys() >= set().union(*block):
+            new = dict.fromkeys(chain.from_iterable(block))
+            columns |= {name: [None] * start for name in new if name not in columns}
+        for name, column in columns.items():
+            column += map(dict.get, block, repeat(name))
+    return columns
 
 
 def _dtype(values: list[Any]) -> DType | None:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
 from deciban.errors import DecibanError
 from deciban.events.decode import decode
@@ -15,7 +16,8 @@ from deciban_connectors.files.tables.header import require_narrow
 from deciban_connectors.files.tables.table import Block, block_rows
 
 NAME = "the frame"
-_PLAIN = frozenset([str, int, float, bool, type(None)])
+_NEVER_NAN = frozenset([str, int, bool, type(None)])
+_FIRST_SECOND, _LAST_SECOND = np.datetime64("0001-01-01T00:00:00"), np.datetime64("9999-12-31T23:59:59")
 
 
 def as_frame(given: Any) -> nw.DataFrame[Any]:
@@ -70,17 +72,54 @@ class FrameTable:
             )
 
     def _cells(self, name: str, start: int, end: int) -> list[Any]:
-        column = self._columns[name][start:end]
-        values = list(column.to_numpy()) if column.dtype == nw.Float32 else column.to_list()
         try:
-            return [(it if it == it else None) if type(it) in _PLAIN else _cell(it) for it in values]
+            return cells(self._columns[name][start:end])
         except Rejected as error:
             raise DecibanError(f"column {name!r} cannot be read ({error}): convert it, or drop it") from None
 
 
-def _cell(value: Any) -> Any:
+def cells(column: nw.Series[Any]) -> list[Any]:
+    """`cell` of each value, by the whole column where its type allows. Raises Rejected."""
+    dtype = column.dtype
+    if dtype == nw.Float32:  # by way of text, 0.1 stays 0.1
+        numbers = column.to_numpy()
+        if numbers.dtype != np.float32 or np.isinf(numbers).any():
+            return list(map(cell, numbers))
+        return [it if it == it else None for it in numbers.astype(str).astype(float).tolist()]
+    if isinstance(dtype, nw.Datetime) and (texts := _in_iso(column, dtype.time_zone)) is not None:
+        return texts
+    values = column.to_list()
+    if (kinds := set(map(type, values))) <= _NEVER_NAN:
+        return values
+    if kinds - _NEVER_NAN == {float}:
+        return [it if it == it else None for it in values]
+    return list(map(cell, values))
+
+
+def cell(value: Any) -> Any:
     """As a scorer reads it, so that the trained one knows the frame's own rows."""
+    if type(value) is float or type(value) in _NEVER_NAN:
+        return value if value == value else None
     return plain(value) if isinstance(value, date) else decode(as_json({"": value}))[""]
+
+
+def _in_iso(column: nw.Series[Any], zone: str | None) -> list[Any] | None:
+    """As `isoformat` writes them. None: they have another zone, nanoseconds or a year that Python lacks."""
+    if zone not in (None, "UTC"):
+        return None
+    moments = (column.dt.replace_time_zone(None) if zone else column).to_numpy()
+    if moments.dtype.kind != "M":
+        return None
+    known = moments[is_known := ~np.isnat(moments)]
+    seconds, exact = known.astype("M8[s]"), known.astype("M8[us]")
+    if not ((seconds >= _FIRST_SECOND) & (seconds <= _LAST_SECOND) & (exact == known)).all():
+        return None
+    texts = np.datetime_as_string(seconds).astype(object)
+    has_fraction = exact != seconds
+    texts[has_fraction] = np.datetime_as_string(exact[has_fraction])
+    written = np.full(len(moments), None)
+    written[is_known] = texts + "+00:00" if zone else texts
+    return list(written)
 
 
 def _type(column: nw.Series[Any]) -> str:
@@ -91,7 +130,7 @@ def _type(column: nw.Series[Any]) -> str:
     if dtype.is_nested():
         return "lists or nested fields"
     if dtype in (nw.Categorical, nw.Enum, nw.String, nw.Object):  # in pandas, these may hold anything
-        is_text = all(type(value) is str for value in column.drop_nulls().to_list())
+        is_text = set(map(type, column.drop_nulls().to_list())) <= {str}
         return "text" if is_text else "values as they are"
     readings = {nw.Boolean: "true or false", nw.Duration: "seconds", nw.Date: "dates", nw.Datetime: "dates"}
     return readings.get(type(dtype), "values as they are")

@@ -1,12 +1,11 @@
 """The one loop: poll, process, commit."""
 
-import gc
 import logging
 import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 
 import msgspec
@@ -23,6 +22,7 @@ from deciban.daemon.inbox import Inbox, Post
 from deciban.daemon.order import OrderCheck
 from deciban.daemon.signals import stop_requests
 from deciban.errors import NeedsConcealing
+from deciban.garbage import rare_collections
 from deciban.monitor.live import Monitor
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
@@ -64,7 +64,7 @@ def run(
                 serve(config.http, engine.scorer, monitor, connector.status, inbox, secret)
             )
             engine.address = (advertised(config, url), secret) if config.input.topic else None
-        stack.enter_context(_rare_collections())
+        stack.enter_context(rare_collections())
         while not stopping():
             try:
                 return _run_once(connector, engine, monitor, config, inbox, stopping)
@@ -187,14 +187,3 @@ class _Loop:
 
 def _is_news(commit: Commit, results: Results) -> bool:
     return bool(commit) or any(results.counts().values())
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """A batch makes thousands of objects and no cycles, and a full collection visits every cached row."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(100_000, *thresholds[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

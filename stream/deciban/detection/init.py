@@ -22,6 +22,7 @@ from deciban.detection.source import Opener, decoded, nothing_to_read, read_samp
 from deciban.errors import DecibanError
 from deciban.events.rejects import brief
 from deciban.events.sample import Sample
+from deciban.garbage import rare_collections
 from deciban_connectors.files.reading import open_source
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ _KAFKA = """
 """
 
 
+@rare_collections()
 def propose(
     opener: Opener, flags: Config, label: str | None, label_time: str | None
 ) -> tuple[Proposal, Sample, Keys]:

@@ -28,6 +28,7 @@ from deciban.evaluation.thresholds import USUAL_BUDGETS, Answer, answers
 from deciban.evaluation.timeline import Timeline
 from deciban.events.gate import Gate
 from deciban.events.sample import Sample
+from deciban.garbage import rare_collections
 from deciban.model_file import ModelFile
 from deciban.monitor.exact import Predictions, Recorder
 from deciban.scoring.results import Results
@@ -76,7 +77,7 @@ class Evaluation(NamedTuple):
 def evaluate(opener: Opener, plan: Plan, rows: Rows | None = None) -> Evaluation:
     """Each row's score is left in `rows`."""
     try:
-        with ExitStack() as stack:
+        with rare_collections(), ExitStack() as stack:
             return _evaluate(opener, plan, rows, stack)
     except sqlite3.OperationalError as error:
         raise DecibanError(

@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_left
 
-import numpy as np
 from msgspec import Struct
 
 LEVELS = 64  # a distribution is kept as the ages at the middle of so many equal shares
@@ -15,7 +14,6 @@ MOST_UNSEEN = 10.0  # that a slow label stands for where two classes are compare
 FEWEST = 5  # labels of a class, with fewer of which its delays are a guess
 TOLERANCE = 1 / 3  # of the larger share: the odds in the youngest lessons are then off by 0.4 nats at most
 KOLMOGOROV = 1.95  # the distance that chance passes once in 1,000 times
-_SHARES = (np.arange(LEVELS) + 0.5) / LEVELS
 
 Observed = tuple[float, float, float]  # its priority in the sample, when its case's age was 0, and its delay
 
@@ -109,6 +107,8 @@ class Delays:
 
     def _quantiles(self, sample: list[Observed], now: float, compared: bool) -> list[float]:
         """Lynden-Bell's estimator for right truncation, which actuaries call the chain ladder."""
+        import numpy as np  # a quarter of a run's start-up, and many runs never come here
+
         _, since, delays = np.array(sample).T
         limits = np.sort(np.maximum(now - since, delays))  # the longest that each could have shown
         delays = np.sort(delays)
@@ -122,7 +122,7 @@ class Delays:
             earlier = np.append(0.0, shares)[np.searchsorted(delays, oldest / 2.0, "right")]
             doublings = math.log2(self.horizon / oldest)
             unseen = float(shares[-1] - earlier) * doublings
-        wanted = _SHARES * (shares[-1] + unseen)
+        wanted = (np.arange(LEVELS) + 0.5) / LEVELS * (shares[-1] + unseen)
         seen = delays[np.searchsorted(shares, wanted[wanted <= shares[-1]])].tolist()
         beyond = (wanted[len(seen) :] - shares[-1]).tolist()
         return [*seen, *(oldest * 2.0 ** (doublings * share / unseen) for share in beyond)]
@@ -132,6 +132,8 @@ class Delays:
         self.level_from = self.horizon
         if not self.has_both():
             return
+        import numpy as np
+
         samples, ages = self._fitted.samples, np.unique(self._fitted.ages)
         noes, yeses = (np.searchsorted(each, ages, "right") / LEVELS for each in self._fitted.ages)
         larger, longest = np.maximum(noes, yeses), max(delay for sample in samples for _, _, delay in sample)

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    {"model", "envelope", "errors", "names", "saving", "terminal"},
+    {"model", "envelope", "errors", "garbage", "names", "saving", "terminal"},
     {"config"},
     {"events"},
     {"histories", "model_file"},

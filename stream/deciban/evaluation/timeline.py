@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from deciban.config.schema import Config, parts
+from deciban.config.schema import parts
 from deciban.detection.keys import Keys
 from deciban.errors import DecibanError
 from deciban.evaluation.progress import in_batches

@@ -21,6 +21,7 @@ _UNAVAILABLE_TEXT = "__debezium_unavailable_value"
 _UNAVAILABLE_BYTES = _UNAVAILABLE_TEXT.encode()
 _UNAVAILABLE_BASE64 = base64.b64encode(_UNAVAILABLE_BYTES)
 _UNAVAILABLE = frozenset({_UNAVAILABLE_TEXT, _UNAVAILABLE_BASE64.decode()})
+_IN_TEXT, _IN_BASE64 = b"z="
 _TRACE_CONTEXT = ("traceparent", "tracestate", "b3", "x-b3-")  # their formats have no place for a user's data
 _MOST_CHECKED = 1_000  # private values of one record, against each of its headers
 
@@ -40,8 +41,7 @@ class Gate:
     def admit(self, fields: dict[str, Any], written: Any, secrets: list[str]) -> dict[str, Any]:
         """`written` is the record before it was decoded. Its private values are added to `secrets`."""
         if isinstance(written, bytes):
-            # `in` first tries its operand as a number, which costs more than the search.
-            is_partial = written.find(_UNAVAILABLE_BYTES) >= 0 or written.find(_UNAVAILABLE_BASE64) >= 0
+            is_partial = _mentions_unavailable(written)
         else:
             is_partial = _UNAVAILABLE_TEXT in fields.values()
         return self._object("", fields, 0, is_partial, secrets) if is_partial or self._watched else fields
@@ -101,6 +101,13 @@ class Gate:
 def placeholder(value: Any) -> str:
     """As `fields.missing` compares it."""
     return as_text(value).strip().casefold()
+
+
+def _mentions_unavailable(written: bytes) -> bool:
+    """A search for one rare byte of each spelling costs a tenth of a search for all of it."""
+    return (_IN_TEXT in written and written.find(_UNAVAILABLE_BYTES) >= 0) or (
+        _IN_BASE64 in written and written.find(_UNAVAILABLE_BASE64) >= 0
+    )
 
 
 def _is_clear(content: bytes, secrets: list[str]) -> bool:

@@ -117,7 +117,7 @@ class Backtest:
             frame = nw.get_native_namespace(like).DataFrame(columns, index=nw.maybe_get_index(like))
         else:
             columns["reasons"] = list(map(typed_reasons, columns["reasons"]))
-            frame = nw.from_dict(columns, _COLUMNS, backend=like.implementation).to_native()
+            frame = _typed(columns, like)
         name = fields.id if isinstance(fields.id, str) and self._like is not None else ""
         if name not in like.columns or covers(Privacy(fields).names, name):
             return frame
@@ -137,6 +137,14 @@ class Backtest:
 
     def __repr__(self) -> str:
         return summary.as_table(self._evaluation)
+
+
+def _typed(columns: dict[str, list[Any]], like: nw.DataFrame[Any]) -> Any:
+    if not like.implementation.is_polars():
+        return nw.from_dict(columns, _COLUMNS, backend=like.implementation).to_native()
+    # From columns, Polars would make a series of each row's reasons, which takes four times as long.
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return nw.get_native_namespace(like).from_dicts(rows, nw.Schema(_COLUMNS).to_polars())
 
 
 def _blank(length: int) -> nw.DataFrame[Any]:

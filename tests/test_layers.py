@@ -17,7 +17,7 @@ LAYERS = [
     {"monitor"},
     {"daemon"},
 ]
-SHARED_BY_CONNECTORS = {"contract", "disk", "settings", "tls", "tokens", "dates", "numerals", "murmur"}
+SHARED_BY_CONNECTORS = {"contract", "disk", "settings", "tls", "tokens", "dates", "numerals", "murmur", "raw"}
 
 
 def imports(part):

@@ -101,7 +101,7 @@ def test_a_changed_row_and_a_lost_commit_are_damage():
         rows.commit(flush)
     database.execute("UPDATE cases_rows SET key = ?", (b"another",))
     with pytest.raises(DamagedError, match=r"here is damaged.*start again"):
-        rows.get(b"another")
+        attached(database, rows.extent).get(b"another")
     database.execute("DELETE FROM cases_journal")
     with pytest.raises(DamagedError):
         attached(database, rows.extent)

@@ -39,7 +39,7 @@ class Ledger:
             if fate.score is not None and fate.record is not None:
                 self._keys.append(score_key(fate.id, fate.score.model_version))
                 # More evidence need not repeat what the case has.
-                places = fate.record.decoded.fields, fate.inputs or {}
+                places = fate.record.decoded.fields, fate.inputs.features() if fate.inputs else {}
                 self._numbers.extend(self._number(names, places) for names in self._names)
 
     def of(self, predictions: Predictions) -> Entries:

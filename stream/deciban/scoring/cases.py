@@ -176,7 +176,7 @@ class Cases:
         partition.count_event(now)
         self._count(partition, score, features, event.value)
         if results.traces:
-            results.scored = score, inputs.features()
+            results.scored = score, inputs
         unlearned = None
         if known is not None:  # it was delivered late, and must not be learned with what came after it
             unlearned = {name: value for name, value in inputs.features().items() if name not in known}
@@ -287,7 +287,7 @@ class Cases:
             partition.replace(case_id, case, revised)
         self._results.revisions += 1
         if self._results.traces:
-            self._results.scored = score, merged
+            self._results.scored = score, revised.row
         self._publisher.publish(self._results, partition.number, case_id.encode(), score, headers)
 
     def _check_label(

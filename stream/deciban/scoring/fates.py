@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from deciban.events.rejects import Reject
+from deciban.model.row import Row
 from deciban.scoring.records import Score
 from deciban_connectors.contract import Record
 
@@ -29,4 +30,4 @@ class Fate(Struct, gc=False):
     reject: Reject | None = None
     record: Record | None = None  # None: it is a case's
     score: Score | None = None  # if it was scored or revised, published or not
-    inputs: dict[str, Any] | None = None  # what that score was made from
+    inputs: Row | None = None  # what that score was made from

@@ -5,7 +5,7 @@ from typing import Any
 
 from deciban.events.labels import Label
 from deciban.events.rejects import Reject
-from deciban.model.row import Slots
+from deciban.model.row import Row, Slots
 from deciban.scoring.fates import LEARNED, Fate
 from deciban.scoring.lessons import Lesson
 from deciban.scoring.records import Notice, Score
@@ -49,7 +49,7 @@ class Results:
     def __init__(self, *, publishes: bool = False, traces: bool = False) -> None:
         self.publishes, self.traces = publishes, traces
         self.fates: list[Fate] = []
-        self.scored: tuple[Score, dict[str, Any]] | None = None  # the record in hand: its score and inputs
+        self.scored: tuple[Score, Row] | None = None  # the record in hand: its score and inputs
         self.answer: Score | Notice | None = None  # the first that the record in hand published for its case
         self.outputs: list[Output] = []
         self.records: deque[Score] = deque(maxlen=LATEST_SCORES)

@@ -1,6 +1,5 @@
 """What became of each record, and of each case that ended."""
 
-from typing import Any
 
 from msgspec import Struct
 

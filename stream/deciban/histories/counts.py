@@ -6,10 +6,12 @@ updates, so workers that apply them in different orders agree.
 """
 
 import math
+from array import array
 from collections.abc import Iterator
 
 from deciban.errors import damaged
 from deciban.histories import outcomes, scales
+from deciban.histories.journal import Journal
 from deciban.histories.scales import SPANS
 from deciban.histories.table import KEY, Table
 from deciban.histories.updates import Update, field_key
@@ -32,12 +34,19 @@ YES_TIMES_KEPT = scales.YES_TIMES_KEPT
 
 LARGEST_LOG = 700.0  # its exponential is still a number
 CACHE_BYTES = 64 << 20  # of the arrays, and as much again of the store behind them
-MOST_CHANGED = 15_000  # rows that the store has yet to be given
+MOST_CHANGED = 15_000  # rows that the store has yet to be given, unless they may wait
+MOST_UNJOURNALLED = 256  # updates. So few are still in the processor's cache when they are packed
 
 
 class Counts:
-    def __init__(self, entities: tuple[str, ...], rows: Rows) -> None:
-        self.rows = rows
+    def __init__(self, entities: tuple[str, ...], rows: Rows, is_alone: bool = False) -> None:
+        """If it `is_alone`, no other worker's rows need agree with the store's, so changes may wait."""
+        self.rows, self.is_alone, self.journal = rows, is_alone, Journal(rows)
+        self._updates: list[Update] = []
+        self._known_at: list[float] = []
+        self._names, self._cache_bytes = entities, CACHE_BYTES
+        # Of the entities in the update at hand: their places, their values' keys and their rows.
+        self._places, self._keys, self._rows = [array("q", [0] * (len(entities) + 1)) for _ in range(3)]
         self.places = {name: place for place, name in enumerate(entities)}
         self.field_keys = {name: field_key(name) for name in entities}
         self.latest = NEVER
@@ -71,19 +80,31 @@ class Counts:
         self.tables = self.entities, self.yeses, *self.details
 
     def apply(self, update: Update, known_at: float) -> None:
-        time = update.time
-        self.latest = max(self.latest, time)
-        # An update may have been made when other fields were entities.
-        met = [
-            (name, key, self._meet(name, key, time))
-            for name, key in update.keys.items()
-            if name in self.places
-        ]
-        if update.label is None:
-            self._count_event(update, met)
-        else:
-            self._count_outcome(met, time, update.label, update.taken_back, known_at)
+        self.count(update, known_at)
+        if self.is_alone:
+            self._updates.append(update)
+            self._known_at.append(known_at)
+            if len(self._updates) >= MOST_UNJOURNALLED:
+                self.journal_updates()
         self.settle()
+
+    def count(self, update: Update, known_at: float) -> None:
+        time, label, keys, met = update.time, update.label, update.keys, 0
+        self.latest = max(self.latest, time)
+        for name, key in keys.items():
+            place = self.places.get(name)
+            if place is not None:  # an update may have been made when other fields were entities
+                self._places[met], self._keys[met] = place, key
+                self._rows[met] = self._meet(self.field_keys[name], self._keys[met], time)
+                met += 1
+        if label is None:
+            self._count_event(update, met, time)
+        else:
+            self._count_outcome(met, time, label, update.taken_back, known_at)
+
+    def journal_updates(self) -> None:
+        self.journal.add(self._updates, self._known_at)
+        self._updates, self._known_at = [], []
 
     def keys_of(self, update: Update) -> Iterator[bytes]:
         """In the store, of the rows that it may change."""
@@ -102,18 +123,35 @@ class Counts:
 
     def settle(self) -> None:
         """Between events: keep the arrays and their changes within bounds."""
-        cached = changed = 0
+        changed = 0
         for table in self.tables:
-            cached += table.cached_bytes()
-            changed += len(table.changed)
-        if cached > CACHE_BYTES:
+            changed += table.changed
+        if self._cached_bytes() > self._cache_bytes:
             self.clear()
-        elif changed > MOST_CHANGED:
+        elif changed > MOST_CHANGED and not self.may_wait():
             self.store_changes()
 
-    def store_changes(self) -> None:
+    def shed(self) -> None:
+        """Keep the arrays within bounds where only reads fill them. It puts nothing, as a commit may be on."""
+        if self._cached_bytes() > self._cache_bytes + self._cache_bytes // 4:
+            for table in self.tables:
+                table.shed()
+
+    def may_wait(self) -> bool:
+        """Histories that outgrow the arrays must store each row before long, and so do it bit by bit."""
+        size = 0
         for table in self.tables:
-            table.store_changes()
+            size += table.nbytes()
+        return self.is_alone and size <= self._cache_bytes
+
+    def store_changes(self) -> None:
+        self.journal.erase()
+        for table in self.tables:
+            table.store_changes(2 * MOST_CHANGED)
+            while table.changed:  # they have waited
+                if self.is_alone:
+                    self.rows.relieve()
+                table.store_changes(2 * MOST_CHANGED)
 
     def clear(self) -> None:
         """Leave every row to the store."""
@@ -139,12 +177,18 @@ class Counts:
         """An entity's partner of this field, last met at this time, is gone."""
         for own_field in self.field_keys.values() if field in self.places else ():
             if self.entities.find(key, own_field) >= 0:
-                self._move_partner(self.entities.find_or_add(key, own_field), field, time, NEVER)
+                self._move_partner(self.entities.find_or_add(key, own_field), self.places[field], time, NEVER)
 
-    def _meet(self, name: str, key: int, time: float) -> int:
+    def _cached_bytes(self) -> int:
+        cached = 0
+        for table in self.tables:
+            cached += table.cached_bytes()
+        return cached
+
+    def _meet(self, field: int, key: int, time: float) -> int:
         """An entity's row, brought up to this time."""
         table = self.entities
-        row = table.find_or_add(key, self.field_keys[name])
+        row = table.find_or_add(key, field)
         table.cells[row + FIRST] = min(table.cells[row + FIRST], time)
         age = time - table.cells[row + LAST]
         if age > 0.0:
@@ -158,27 +202,28 @@ class Counts:
                 table.cells[row + column] *= recent
         return row
 
-    def _count_event(self, update: Update, met: list[tuple[str, int, int]]) -> None:
-        table, time, counted = self.entities, update.time, update.counted
+    def _count_event(self, update: Update, met: int, time: float) -> None:
+        table, counted, numbers, categories = self.entities, update.counted, update.numbers, update.categories
         if not counted:
             self.all_events += 1.0
-        for position in range(len(met)):
-            name, key, row = met[position]
-            if name not in counted:
+        for position in range(met):
+            place, key, row = self._places[position], self._keys[position], self._rows[position]
+            is_new = not counted or self._names[place] not in counted
+            if is_new:
                 table.cells[row + OUTCOMES + outcomes.EVENTS] += 1.0
                 for span in range(SPAN_COUNT):
                     table.cells[row + EVENTS + span] += fade(table.cells[row + LAST] - time, SCALES[span])
-            for number, value in update.numbers.items():
-                if name not in counted or number not in counted:
+            for number, value in numbers.items():
+                if is_new or number not in counted:
                     self._count_number(key, field_key(number), signed_log(value), time)
-            for category in update.categories:
+            for category in categories:
                 self._link(key, category, time)
-            for other_name, other_key, other_row in met[:position]:
-                before = self._link(key, other_key, time)
-                self._move_partner(row, other_name, before, max(before, time))
-                self._move_partner(other_row, name, before, max(before, time))
-                if name not in counted or other_name not in counted:
-                    at = self._pair(key, other_key, time)
+            for other in range(position):
+                before = self._link(key, self._keys[other], time)
+                self._move_partner(row, self._places[other], before, max(before, time))
+                self._move_partner(self._rows[other], place, before, max(before, time))
+                if is_new or self._names[self._places[other]] not in counted:
+                    at = self._pair(key, self._keys[other], time)
                     self.pairs.cells[at + outcomes.EVENTS] += 1.0
 
     def _count_number(self, key: int, number: int, value: float, time: float) -> None:
@@ -207,32 +252,30 @@ class Counts:
         table.cells[row + LAST] = max(table.cells[row + LAST], time)
         return row + PAIR_OUTCOMES
 
-    def _move_partner(self, row: int, field: str, before: float, after: float) -> None:
+    def _move_partner(self, row: int, place: int, before: float, after: float) -> None:
         """A count of distinct partners has each once, faded from the last time that it was met."""
         table = self.entities
         last = table.cells[row + LAST]
-        column = DISTINCT + self.places[field]
+        column = DISTINCT + place
         change = fade(last - after, RECENT) - fade(last - before, RECENT)
         table.cells[row + column] = max(0.0, table.cells[row + column] + change)
 
-    def _count_outcome(
-        self, met: list[tuple[str, int, int]], time: float, label: bool, taken_back: bool, known_at: float
-    ) -> None:
+    def _count_outcome(self, met: int, time: float, label: bool, taken_back: bool, known_at: float) -> None:
         entities, step = self.entities, -1.0 if taken_back else 1.0
         if label:
             self.all_yeses = max(0.0, self.all_yeses + step)
         else:
             self.all_noes = max(0.0, self.all_noes + step)
-        for position in range(len(met)):
-            _, key, row = met[position]
+        for position in range(met):
+            key, row = self._keys[position], self._rows[position]
             entities.cells[row + TOLD] = max(entities.cells[row + TOLD], known_at)
             outcomes.count(entities, row + OUTCOMES, OUTCOMES_KEPT, time, label, taken_back)
             if label:
                 self._count_yes(key, time, taken_back)
             else:
                 _count_label(entities, row, RECENT_NOES, time, taken_back)
-            for _, other, _ in met[:position]:
-                at = self._pair(key, other, time)
+            for other in range(position):
+                at = self._pair(key, self._keys[other], time)
                 outcomes.count(self.pairs, at, PAIR_OUTCOMES_KEPT, time, label, taken_back)
 
     def _count_yes(self, key: int, time: float, taken_back: bool) -> None:

@@ -2,24 +2,36 @@
 """The features that one entity's history gives an event. docs/histories.md lists them."""
 
 import math
-from collections.abc import Collection
-from functools import lru_cache
 from typing import Any
 
 from deciban.histories import counts as c
 from deciban.histories import outcomes, scales
 from deciban.histories.counts import Counts
 from deciban.histories.updates import field_key
+from deciban.model.row import Slots
 
 AGES, AGE_COUNT = [int(age) for age in scales.AGES], len(scales.AGES)
-KNOWN_AFTER = scales.KNOWN_AFTER
+KNOWN_AFTER, DAY = scales.KNOWN_AFTER, scales.DAY
 LARGEST_RATIO, MOST_DEVIATIONS = scales.LARGEST_RATIO, scales.MOST_DEVIATIONS
 LARGEST_COUNT = 1e18  # fits a C integer
 NEGLIGIBLE = 1e-9  # what rounding may leave of a sum that should be 0
 
 
+class Field:
+    """All that follows from a field's name, which is worked out once."""
+
+    def __init__(self, name: str, counts: Counts) -> None:
+        self.name, self.key, self.place = name, field_key(name), counts.places.get(name, -1)
+        self.keys: dict[str, int] = {}  # of its latest values
+        # By entity, the names of the features that it takes part in.
+        self.vs_usual, self.off_usual, self.link, self.distinct = [
+            [f"{entity}:{what}:{name}" for entity in counts.places]
+            for what in ("vs_usual", "off_usual", "with", "distinct")
+        ]
+
+
 class Entity:
-    """A field of `fields.entities`. Each method adds features to `into`, and changes nothing else.
+    """A field of `fields.entities`. Each `add` writes features to `into`, and changes nothing else.
 
     `row` is that of the event's value, or -1 if it is new. An event that is not `timed` gets no ages.
     """
@@ -28,7 +40,7 @@ class Entity:
         self.name = name
         self.has_history_only = has_history_only
         self._counts = counts
-        self._field_key = field_key(name)
+        self._field_key, self.place = field_key(name), counts.places[name]
         self._count_names = [f"{name}:count_{span}" for span in scales.SPANS]
         self._count_all = f"{name}:count_all"
         self._since_last, self._since_first = f"{name}:since_last", f"{name}:since_first"
@@ -51,83 +63,78 @@ class Entity:
         """By when they were told."""
         return row >= 0 and self._counts.entities.cells[row + c.TOLD] > time
 
-    def add_activity(self, row: int, time: float, timed: bool, into: dict[str, Any]) -> None:
+    def add_activity(self, row: int, time: float, timed: bool, into: Slots) -> None:
         table = self._counts.entities
         if not timed:
             longest = c.EVENTS + c.SPAN_COUNT - 1
-            into[self._count_all] = 0 if row < 0 else _count(table.cells[row + longest])
+            into.add_whole(self._count_all, 0 if row < 0 else _count(table.cells[row + longest]))
         elif row < 0:
-            into[self._since_first] = 0
+            into.add_whole(self._since_first, 0)
             for name in self._count_names:
-                into[name] = 0
+                into.add_whole(name, 0)
         else:
             age = time - table.cells[row + c.LAST]
-            into[self._since_first] = _age(min(time - table.cells[row + c.FIRST], KNOWN_AFTER))
-            into[self._since_last] = _age(age)
+            into.add_whole(self._since_first, _age(min(time - table.cells[row + c.FIRST], KNOWN_AFTER)))
+            into.add_whole(self._since_last, _age(age))
             for span in range(c.SPAN_COUNT):
                 faded = table.cells[row + c.EVENTS + span] * c.fade(age, c.SCALES[span])
-                into[self._count_names[span]] = _count(faded)
+                into.add_whole(self._count_names[span], _count(faded))
 
-    def add_number(self, key: int, number: str, value: float, into: dict[str, Any]) -> None:
+    def add_number(self, key: int, number: Field, value: float, into: Slots) -> None:
         table = self._counts.usuals
-        row = table.find(key, field_key(number))
+        row = table.find(key, number.key)
         if row < 0:
             return
         mean = table.cells[row + c.TOTAL] / table.cells[row + c.WEIGHT]
         if mean > NEGLIGIBLE and value >= 0.0:
             ratio = min(value / math.expm1(min(mean, c.LARGEST_LOG)), LARGEST_RATIO)
-            into[_name(self.name, "vs_usual", number)] = _two_digits(ratio)
+            into.add_real(number.vs_usual[self.place], _two_digits(ratio))
         elif value or mean < -NEGLIGIBLE:  # a ratio would mean nothing
             variance = max(
                 NEGLIGIBLE, table.cells[row + c.SQUARES] / table.cells[row + c.WEIGHT] - mean * mean
             )
             deviations = (c.signed_log(value) - mean) / math.sqrt(variance)
             deviations = max(-MOST_DEVIATIONS, min(deviations, MOST_DEVIATIONS))
-            into[_name(self.name, "off_usual", number)] = round(deviations)
+            into.add_whole(number.off_usual[self.place], round(deviations))
 
-    def add_link(
-        self, key: int, other: str, other_key: int, time: float, timed: bool, into: dict[str, Any]
-    ) -> None:
+    def add_link(self, key: int, other: Field, other_key: int, time: float, timed: bool, into: Slots) -> None:
         table = self._counts.links
         row = table.find(min(key, other_key), max(key, other_key))
-        name = _name(self.name, "with", other)
+        name = other.link[self.place]
         if timed:
-            into[name] = 0 if row < 0 else _age(min(time - table.cells[row + c.FIRST], KNOWN_AFTER))
+            into.add_whole(name, 0 if row < 0 else _age(min(time - table.cells[row + c.FIRST], KNOWN_AFTER)))
         else:
-            into[name] = row >= 0
+            into.add(name, row >= 0)
 
-    def add_distinct(self, row: int, other: str, time: float, into: dict[str, Any]) -> None:
+    def add_distinct(self, row: int, other: Field, time: float, into: Slots) -> None:
         table = self._counts.entities
-        column = c.DISTINCT + self._counts.places[other]
+        column = c.DISTINCT + other.place
         kept = c.fade(time - table.cells[row + c.LAST], c.RECENT)
-        into[_name(self.name, "distinct", other)] = _count(kept * table.cells[row + column])
+        into.add_whole(other.distinct[self.place], _count(kept * table.cells[row + column]))
 
-    def drop_labels(self, into: dict[str, Any]) -> None:
-        into.pop(self._yes_run, None)
-        into.pop(self._days_from_yes, None)
-        into.pop(self._recent_share, None)
-        into.pop(self._long_share, None)
-        into.pop(self._lift, None)
-        into.pop(self._latest_lift, None)
+    def drop_labels(self, inputs: dict[str, Any]) -> None:
+        inputs.pop(self._yes_run, None)
+        inputs.pop(self._days_from_yes, None)
+        inputs.pop(self._recent_share, None)
+        inputs.pop(self._long_share, None)
+        inputs.pop(self._lift, None)
+        inputs.pop(self._latest_lift, None)
         for _, lift, latest_lift in self._partners:
-            into.pop(lift, None)
-            into.pop(latest_lift, None)
+            inputs.pop(lift, None)
+            inputs.pop(latest_lift, None)
 
-    def renew_labels(
+    def add_labels(
         self,
         keys: dict[str, int],
-        counted: Collection[str],
+        counted: tuple[str, ...],
         row: int,
         time: float,
         timed: bool,
-        into: dict[str, Any],
+        into: Slots,
     ) -> None:
         """`keys` are of all the event's entities, and `counted` names those that have counted it already."""
         counts = self._counts
-        self.drop_labels(into)
-        if row < 0:
-            return
-        key, is_counted = keys[self.name], self.name in counted
+        key, is_counted = keys[self.name], len(counted) > 0 and self.name in counted
         self._add_yeses(key, row, time, timed, into)
         if not counts.all_yeses:  # so there is no base rate yet
             return
@@ -147,7 +154,7 @@ class Entity:
                     into, latest_lift, outcomes.latest_lift(table, at, c.PAIR_OUTCOMES_KEPT, of_outcomes)
                 )
 
-    def _add_yeses(self, key: int, row: int, time: float, timed: bool, into: dict[str, Any]) -> None:
+    def _add_yeses(self, key: int, row: int, time: float, timed: bool, into: Slots) -> None:
         """An entity that has no yes gets none of these."""
         entities, yeses = self._counts.entities, self._counts.yeses
         own = yeses.find(key, 0)
@@ -156,29 +163,24 @@ class Entity:
         gap = c.LONG
         for cell in range(own + c.YES_TIMES, own + yeses.width):
             gap = min(gap, abs(time - yeses.cells[cell]))  # a rescored event may be before the yes
-        into[self._yes_run] = outcomes.yes_run(entities, row + c.OUTCOMES, c.OUTCOMES_KEPT)
+        into.add_whole(self._yes_run, outcomes.yes_run(entities, row + c.OUTCOMES, c.OUTCOMES_KEPT))
         if timed:
-            into[self._days_from_yes] = _two_digits(gap / scales.DAY)
+            into.add_real(self._days_from_yes, _two_digits(gap / DAY))
         behind = entities.cells[row + c.LAST] - yeses.cells[own + c.LAST]
         yes = yeses.cells[own + c.RECENT_YESES] * c.fade(behind, c.RECENT)
-        into[self._recent_share] = _share(yes, entities.cells[row + c.RECENT_NOES])
+        into.add_real(self._recent_share, _share(yes, entities.cells[row + c.RECENT_NOES]))
         yes = yeses.cells[own + c.LONG_YESES] * c.fade(behind, c.LONG)
-        into[self._long_share] = _share(yes, entities.cells[row + c.LONG_NOES])
-
-
-@lru_cache(maxsize=4096)  # the same object each time, which is hashed once and shared by all events
-def _name(entity: str, what: str, other: str) -> str:
-    return f"{entity}:{what}:{other}"
+        into.add_real(self._long_share, _share(yes, entities.cells[row + c.LONG_NOES]))
 
 
 def _rate(yeses: float, total: float) -> float:
     return (yeses + 0.5) / (max(yeses, total) + 1.0)
 
 
-def _add_lift(into: dict[str, Any], name: str, decibans: int) -> None:
+def _add_lift(into: Slots, name: str, decibans: int) -> None:
     """Where yeses are rare most lifts are 0, and would only cost time and bytes."""
     if decibans:
-        into[name] = decibans
+        into.add_whole(name, decibans)
 
 
 def _share(yeses: float, noes: float) -> float:

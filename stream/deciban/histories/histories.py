@@ -12,12 +12,14 @@ from deciban.events.features import derivations_of, feature_name, is_feature
 from deciban.events.values import as_text
 from deciban.histories import scales, snapshot, sweeps
 from deciban.histories.counts import CACHE_BYTES, Counts
-from deciban.histories.derive import Entity
+from deciban.histories.derive import Entity, Field
 from deciban.histories.updates import Update, Visit, key_of
-from deciban.model.row import Row
+from deciban.model.row import Row, Slots
 from deciban_connectors.disk.rows import Rows
 
-MOST_FOLLOWED = scales.MOST_FOLLOWED
+MOST_FOLLOWED, LEEWAY = scales.MOST_FOLLOWED, scales.LEEWAY
+# So many names and values are remembered, as a hash costs more than all of an entity's features. Up to 10 MB.
+MOST_FIELDS, MOST_VALUES, LONGEST_VALUE = 512, 50_000, 64
 TICK = 1e-4  # seconds from one event without a time to the next: they keep their order, and hardly fade
 
 
@@ -43,24 +45,29 @@ class Histories:
         history_only: Iterable[str] = (),
         derivations: Derivations | None = None,
         rows: Rows | None = None,
+        is_alone: bool = True,
     ) -> None:
         """`preferred` fields are followed first in a wide event. `history_only` entities are no features.
 
-        Whoever gives `rows` commits them.
+        Whoever gives `rows` commits them. Unless it `is_alone`, other workers store the same keys.
         """
         names, hidden = tuple(dict.fromkeys(entities)), set(history_only)
-        self._counts = Counts(names, new_rows() if rows is None else rows)
+        self._counts = Counts(names, new_rows() if rows is None else rows, is_alone)
         self._max_entities, self._owns_rows = max_entities, rows is None
         self._entities = [Entity(name, self._counts, name in hidden) for name in names]
         self._preferred = tuple(preferred)
         self._derivations = derivations or Derivations(names)
+        self._stored: snapshot.Heading | None = None
+        self._forget_texts()
 
     @staticmethod
-    def for_fields(fields: Fields, max_entities: int | None, rows: Rows | None = None) -> "Histories":
+    def for_fields(
+        fields: Fields, max_entities: int | None, rows: Rows | None = None, is_alone: bool = True
+    ) -> "Histories":
         names = [feature_name(name, fields) for name in fields.entities]
         preferred = [feature_name(name, fields) for name in (*fields.numbers, *fields.categorical)]
         hidden = [name for name in names if not is_feature(name, fields)]
-        return Histories(names, max_entities, preferred, hidden, derivations_of(fields), rows)
+        return Histories(names, max_entities, preferred, hidden, derivations_of(fields), rows, is_alone)
 
     def __len__(self) -> int:
         return self._counts.entities.size
@@ -81,47 +88,64 @@ class Histories:
         """For a later piece of an event, pass the `inputs` and `visit` of the piece before.
 
         The histories have counted that piece by now, so what it derived is kept: derived again, the event
-        would see itself.
+        would see itself. The row may hold `features` itself, which must then not change.
         """
-        inputs = features.copy() if earlier is None else earlier | features
+        given = self.shown(features if earlier is None else earlier | features)
         keys = {} if visit is None else visit.keys.copy()
         for entity in self._entities:
-            value = inputs.pop(entity.name, None) if entity.has_history_only else inputs.get(entity.name)
-            if value is not None and value != "" and value == value and type(value) is not list:
-                keys[entity.name] = key_of(entity.name, as_text(value))
+            value = features.get(entity.name)
+            if value is None and earlier is not None and entity.name not in features:
+                value = earlier.get(entity.name)
+            if _is_named(value):
+                keys[entity.name] = self._key(self._field(entity.name), value)
         if not keys:
-            return Seen(Row(inputs), None, None)
-        self._counts.settle()
-        numbers, categories = self._followed(inputs)
+            return Seen(Row(given), None, None)
+        self._counts.shed()
+        numbers: dict[str, float] = {}
+        categories: dict[str, int] = {}
+        self._parse = None
+        for name in self._preferred:
+            self._follow(name, given.get(name), given, numbers, categories)
+        for name, value in given.items():
+            self._follow(name, value, given, numbers, categories)
+        if visit is not None and earlier is not None:
+            return self._read_more(given, keys, numbers, categories, earlier, visit)
 
-        counted: tuple[str, ...] = ()
-        unchanged: tuple[str, ...] = ()
-        if visit is None or earlier is None:
-            visit = (
-                Visit(max(0.0, self._counts.latest) + TICK, keys, False)
-                if time is None
-                else Visit(time, keys)
-            )
-        else:
-            same = [name for name in keys if visit.keys.get(name) == keys[name]]
-            counted = (*same, *[name for name in numbers if name in earlier])
-            unchanged = (
-                *same,
-                *[name for name in (*numbers, *categories) if earlier.get(name) == inputs[name]],
-            )
-            visit = Visit(visit.time, keys, visit.timed)
-            inputs = self._still_true(inputs, unchanged, (*keys, *numbers, *categories))
+        timed = time is not None
+        if time is None:
+            time = max(0.0, self._counts.latest) + TICK
+        is_late = self._derive(time, timed, keys, numbers, categories, ())
+        row, visit = self._slots.row(given), Visit(time, keys, timed)
+        known = self._known(row.features(), visit) if is_late and timed and earlier is None else None
+        return Seen(
+            row, visit, Update(time, keys, numbers, tuple(categories.values()) if categories else ()), known
+        )
 
-        self._derive(visit, numbers, categories, unchanged, inputs)
+    def _read_more(
+        self,
+        given: dict[str, Any],
+        keys: dict[str, int],
+        numbers: dict[str, float],
+        categories: dict[str, int],
+        earlier: dict[str, Any],
+        visit: Visit,
+    ) -> Seen:
+        same = [name for name in keys if visit.keys.get(name) == keys[name]]
+        counted = (*same, *[name for name in numbers if name in earlier])
+        unchanged = (*same, *[name for name in (*numbers, *categories) if earlier.get(name) == given[name]])
+        visit = Visit(visit.time, keys, visit.timed)
+        given = self._still_true(given, unchanged, (*keys, *numbers, *categories))
+        self._drop_labels(given, keys)
+        self._derive(visit.time, visit.timed, keys, numbers, categories, unchanged)
+        row = Row(self._slots.row(given).features())  # with no name twice
         if len(unchanged) == len(keys) + len(numbers) + len(categories):
-            return Seen(Row(inputs), visit, None)
-        update = Update(visit.time, keys, numbers, tuple(categories.values()), counted)
-        return Seen(Row(inputs), visit, update, self._known(inputs, visit) if earlier is None else None)
+            return Seen(row, visit, None)
+        return Seen(row, visit, Update(visit.time, keys, numbers, tuple(categories.values()), counted))
 
     def _known(self, inputs: dict[str, Any], visit: Visit) -> dict[str, Any] | None:
         """A count cannot be wound back, so one that holds anything later is left out."""
-        known, latest = None, visit.time + scales.LEEWAY
-        for entity in self._entities if visit.timed else self._entities[:0]:
+        known, latest = None, visit.time + LEEWAY
+        for entity in self._entities:
             key = visit.keys.get(entity.name)
             row = -1 if key is None else entity.find(key)
             if entity.has_later_events(row, latest):
@@ -135,27 +159,62 @@ class Histories:
                 entity.drop_labels(known)
         return known
 
-    def _followed(self, inputs: dict[str, Any]) -> tuple[dict[str, float], dict[str, int]]:
-        """The event's first few numbers, and the keys of its first few categories."""
-        numbers: dict[str, float] = {}
-        categories: dict[str, int] = {}
-        parse = self._derivations.among(inputs)
-        for names in self._preferred, inputs:
-            for name in names:
-                value = inputs.get(name)
-                if type(value) is float or type(value) is int:
-                    if len(numbers) < MOST_FOLLOWED and self._is_own(name, parse):
-                        numbers[name] = float(value)
-                elif (
-                    (type(value) is str or type(value) is bool)
-                    and len(categories) < MOST_FOLLOWED
-                    and self._is_own(name, parse)
-                ):
-                    categories[name] = key_of(name, as_text(value))
-        return numbers, categories
+    def _follow(
+        self,
+        name: Any,
+        value: Any,
+        given: dict[str, Any],
+        numbers: dict[str, float],
+        categories: dict[str, int],
+    ) -> None:
+        """Gather the event's first few numbers, and the keys of its first few categories."""
+        is_number = type(value) is float or type(value) is int
+        if not (is_number or type(value) is str or type(value) is bool) or type(name) is not str:
+            return
+        if len(numbers if is_number else categories) >= MOST_FOLLOWED:
+            return
+        if name in self._counts.places or self._is_derived(name, given):
+            return
+        if is_number:
+            numbers[name] = value if type(value) is float else float(value)
+        else:
+            categories[name] = self._key(self._field(name), value)
 
-    def _is_own(self, name: Any, parse: Parse) -> bool:
-        return type(name) is str and name not in self._counts.places and not (":" in name and parse(name))
+    def _is_derived(self, name: str, given: dict[str, Any]) -> bool:
+        if name in self._derived:
+            return True
+        if ":" not in name:
+            return False
+        if self._derivations.configured(name) and len(self._derived) < MOST_FIELDS:
+            self._derived.add(name)
+        self._parse = self._parse or self._derivations.among(given)
+        return self._parse(name) is not None
+
+    def _field(self, name: str) -> Field:
+        field = self._fields.get(name)
+        if field is None:
+            if len(self._fields) >= MOST_FIELDS:
+                self._fields, self._values = {}, 0
+            field = self._fields[name] = Field(name, self._counts)
+        return field
+
+    def _key(self, field: Field, value: Any) -> int:
+        written = value if type(value) is str else as_text(value)  # which `as_text` leaves as it is
+        key = field.keys.get(written)
+        if key is None:
+            key = key_of(field.name, as_text(value))
+            if len(written) <= LONGEST_VALUE:
+                field.keys[written] = key
+                self._values += 1
+                if self._values >= MOST_VALUES:
+                    self._fields, self._values = {}, 0
+        return key
+
+    def _forget_texts(self) -> None:
+        self._fields: dict[str, Field] = {}
+        self._derived: set[str] = set()  # names that are derived in any event
+        self._parse: Parse | None = None  # for the event at hand
+        self._slots, self._values = Slots(), 0
 
     def _still_true(
         self, inputs: dict[str, Any], unchanged: tuple[str, ...], used: tuple[str, ...]
@@ -175,53 +234,69 @@ class Histories:
 
     def _derive(
         self,
-        visit: Visit,
+        time: float,
+        timed: bool,
+        keys: dict[str, int],
         numbers: dict[str, float],
         categories: dict[str, int],
         unchanged: tuple[str, ...],
-        into: dict[str, Any],
-    ) -> None:
-        time, timed, keys = visit.time, visit.timed, visit.keys
+    ) -> bool:
+        """Write the features to the slots. True if a history knows of the event's future."""
+        into, is_late = self._slots, False
+        into.start()
         linked: list[str] = []  # a pair of entities has one link, told from the first that has a history
         for entity in self._entities:
             if entity.name not in keys:
                 continue
             key = keys[entity.name]
-            row, fresh = entity.find(key), entity.name not in unchanged
+            row, fresh = entity.find(key), not unchanged or entity.name not in unchanged
             if fresh:
                 entity.add_activity(row, time, timed, into)
-            entity.renew_labels(keys, unchanged, row, time, timed, into)
             if row < 0:
                 continue
+            is_late |= entity.has_later_events(row, time + LEEWAY) or entity.has_later_labels(
+                row, time + LEEWAY
+            )
+            entity.add_labels(keys, unchanged, row, time, timed, into)
             for name, value in numbers.items():
                 if fresh or name not in unchanged:
-                    entity.add_number(key, name, value, into)
+                    entity.add_number(key, self._field(name), value, into)
             for name, other_key in categories.items():
                 if fresh or name not in unchanged:
-                    entity.add_link(key, name, other_key, time, timed, into)
+                    entity.add_link(key, self._field(name), other_key, time, timed, into)
             linked.append(entity.name)
             for name, other_key in keys.items():
-                if name != entity.name and name in self._counts.places and (fresh or name not in unchanged):
-                    entity.add_distinct(row, name, time, into)
+                other = self._field(name)
+                if other.place not in (-1, entity.place) and (fresh or name not in unchanged):
+                    entity.add_distinct(row, other, time, into)
                     if name not in linked:
-                        entity.add_link(key, name, other_key, time, timed, into)
+                        entity.add_link(key, other, other_key, time, timed, into)
+        return is_late
+
+    def _drop_labels(self, inputs: dict[str, Any], keys: dict[str, int]) -> None:
+        for entity in self._entities:
+            if entity.name in keys:
+                entity.drop_labels(inputs)
 
     def shown(self, features: dict[str, Any]) -> dict[str, Any]:
-        """Without the entities that are no features."""
-        shown = features.copy()
+        """Without the entities that are no features. It is a copy only if there are any."""
+        shown = features
         for entity in self._entities:
-            if entity.has_history_only:
-                shown.pop(entity.name, None)
+            if entity.has_history_only and entity.name in features:
+                shown = features.copy() if shown is features else shown
+                del shown[entity.name]
         return shown
 
     def refreshed(self, inputs: dict[str, Any], visit: Visit) -> dict[str, Any]:
         """An event's inputs, with what its entities' labels say now."""
-        inputs = inputs.copy()
+        inputs, keys = inputs.copy(), visit.keys
+        self._drop_labels(inputs, keys)
+        self._slots.start()
         for entity in self._entities:
-            if entity.name in visit.keys:
-                row = entity.find(visit.keys[entity.name])
-                entity.renew_labels(visit.keys, visit.keys, row, visit.time, visit.timed, inputs)
-        return inputs
+            row = entity.find(keys[entity.name]) if entity.name in keys else -1
+            if row >= 0:
+                entity.add_labels(keys, tuple(keys), row, visit.time, visit.timed, self._slots)
+        return self._slots.row(inputs).features()
 
     def apply(self, update: Update, known_at: float = -math.inf) -> None:
         self._counts.apply(update, known_at)
@@ -235,10 +310,12 @@ class Histories:
 
     def forget(self, keys: Mapping[int, str], decodes: sweeps.Decodes) -> int:
         """Erase values, given by key with their fields, and the usuals that would give one away."""
+        self._forget_texts()
         return sweeps.forget(self._counts, keys, decodes)
 
     def keep_only(self, known: Container[int], dropped: Container[str]) -> None:
         """Erase the `dropped` entities, and all that is kept of a category or number that is not `known`."""
+        self._forget_texts()
         sweeps.drop_unlisted(self._counts, dropped)
         sweeps.keep_only(self._counts, known)
 
@@ -248,7 +325,8 @@ class Histories:
 
     def heading(self) -> bytes:
         """All that the rows do not hold, which are up to date after it. It is a part for `load`."""
-        return snapshot.heading(self._counts, stands_alone=True)
+        self._stored = snapshot.store(self._counts, self._stored)
+        return snapshot.FORMAT.seal(self._stored)
 
     def load(self, parts: Iterable[bytes]) -> None:
         """Fill new histories. The stored ones may have had other entities, or another cap."""
@@ -260,6 +338,12 @@ class Histories:
             sweeps.confine(self._counts, self._max_entities, is_starting)
         if self._owns_rows:
             self._counts.rows.relieve()
+
+
+def _is_named(value: Any) -> bool:
+    if type(value) is str:
+        return len(value) > 0
+    return value is not None and value != "" and value == value and type(value) is not list
 
 
 def new_rows() -> Rows:

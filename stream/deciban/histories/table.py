@@ -4,17 +4,18 @@
 import secrets
 import struct
 from array import array
+from typing import Any
 
 from deciban.errors import damaged
 from deciban.histories.updates import field_key
+from deciban_connectors import raw
 from deciban_connectors.disk.rows import Rows
 
 _WORD = 2**64 - 1
 _FIRST_SLOT_BITS = 4
-_NO_KEYS, _NO_CELLS = array("q", [0]), array("d", [0.0])
+_NO_KEYS, _NO_CELLS, _NO_INDICES = array("q", [0]), array("d", [0.0]), array("i", [0])
 STORED, CHANGED, ABSENT = 0, 1, 2  # what a row of the arrays is, beside the store
 KEY = struct.Struct(">QBQ")  # in the store: a hash, the table, a hash. So an entity's rows lie together
-_pack_key = KEY.pack
 
 
 class Table:
@@ -31,13 +32,13 @@ class Table:
         self.columns = (*columns, *named)
         self.width = len(self.columns)
         self.size = 0  # rows, in the arrays or the store
-        self.changed: list[int] = []
         self._store = store
         self._blank = array("d", [*columns.values(), *[0.0] * len(named)])
         self._fixed = len(columns)
         self._names = [(field_key(name) >> 32).to_bytes(4) for name in named]
         self._suffix = b"".join(self._names)
         self._format = struct.Struct(f"<{self.width}d")
+        self._key, self._value = bytearray(KEY.size), bytearray(8 * self.width) + self._suffix
         # Random, so that nobody can choose values that crowd one part of the index. No result depends on it.
         self._multiplier = secrets.randbits(64) | 1
         self.clear()
@@ -54,30 +55,58 @@ class Table:
         index = self._slots[self._slot(first, second)]
         if index < 0:
             index = self._fetch(first, second)
-        if self._states[index] != CHANGED:
-            self.size += self._states[index] == ABSENT
-            self._states[index] = CHANGED
-            self.changed.append(index)
+        self._mark(index)
         return index * self.width
 
-    def store_changes(self) -> None:
-        for index in self.changed:
-            start = index * self.width
-            value = self._format.pack(*self._cell_array[start : start + self.width]) + self._suffix
-            self._store.put(_pack_key(self.keys[2 * index], self.number, self.keys[2 * index + 1]), value)
+    def store_changes(self, most: int) -> None:
+        """Of up to so many rows."""
+        for _ in range(min(most, self.changed)):
+            self.changed -= 1
+            index = self._changed[self.changed]
+            self._write(index, self._value, 0)
+            key = self._key_of(self.keys[2 * index], self.keys[2 * index + 1])
+            self._store.put(key, raw.first_bytes(self._value, len(self._value)))
             self._states[index] = STORED
-        self.changed = []
+
+    def image(self, start: int, most: int) -> bytes:
+        """Up to so many of the changed rows, each after its key."""
+        count, size = min(most, self.changed - start), 8 * (2 + self.width)
+        image = bytearray(count * size)
+        for place in range(count):
+            index = self._changed[start + place]
+            raw.put_whole(image, place * size, 8, self.keys[2 * index])
+            raw.put_whole(image, place * size + 8, 8, self.keys[2 * index + 1])
+            self._write(index, image, place * size + 16)
+        return bytes(image)
+
+    def take_image(self, image: bytes) -> None:
+        """Its rows are counted in `size`, and are not in the arrays."""
+        size = 8 * (2 + self.width)
+        if len(image) % size:
+            raise damaged("row of the histories", "it has the wrong length")
+        for place in range(len(image) // size):
+            at = place * size
+            index = self._append(raw.whole_at(image, at, 8), raw.whole_at(image, at + 8, 8))
+            self._read(index, image, at + 16)
+            self._mark(index)
+        self._has_all = self.changed == self.size
+
+    def shed(self) -> None:
+        """Empty the arrays of all but the changed rows."""
+        image = self.image(0, self.changed)
+        self.clear()
+        self.take_image(image)
 
     def clear(self) -> None:
         """Empty the arrays, once their changes are stored."""
-        self.keys, self.cells = _NO_KEYS, _NO_CELLS
-        self._key_array, self._cell_array, self._states = array("q"), array("d"), bytearray()
+        self._arrays: tuple[array[Any], ...] = array("q"), array("d"), array("i"), array("i")
+        self._length = self.changed = 0  # rows in the arrays, and those of them that the store lacks
         self._has_all = not self.size
         self._reserve(8)
         self._reindex()
 
     def cached_bytes(self) -> int:
-        return len(self._states) * 8 * (self.width + 3)
+        return self._length * 8 * (self.width + 3)
 
     def nbytes(self) -> int:
         """As a cap counts them: 8 for each cell and each half of a key, and 8 to find the row."""
@@ -89,7 +118,7 @@ class Table:
         return self._format.pack(*ours) + self._suffix
 
     def decoded(self, value: bytes) -> tuple[float, ...]:
-        if len(value) == 8 * self.width + len(self._suffix) and value.endswith(self._suffix):
+        if self._has_our_columns(value):
             return self._format.unpack_from(value)
         count, rest = divmod(len(value) - 8 * self._fixed, 12)
         if count < 0 or rest:
@@ -98,33 +127,65 @@ class Table:
         named = {names[4 * place : 4 * place + 4]: cells[self._fixed + place] for place in range(count)}
         return (*cells[: self._fixed], *[named.get(name, 0.0) for name in self._names])
 
+    def _has_our_columns(self, value: bytes) -> bool:
+        start, size = 8 * self.width, len(self._suffix)
+        return len(value) == start + size and not raw.compare(value, start, self._suffix, 0, size)
+
     def _fetch(self, first: int, second: int) -> int:
         """Give a key its place in the arrays, with the store's row or else a blank one."""
-        value = None if self._has_all else self._store.get(_pack_key(first, self.number, second))
-        index = len(self._states)
-        if index == self._room:
-            self._reserve(index + index // 8 + 8)
-        self.keys[2 * index], self.keys[2 * index + 1] = first, second
+        value = None if self._has_all else self._store.get(self._key_of(first, second))
+        if value is not None and not self._has_our_columns(value):
+            value = self._format.pack(*self.decoded(value))
+        index = self._append(first, second)
         if value is None:
             for column in range(self.width):
                 self.cells[index * self.width + column] = self._blank[column]
+            self._states[index] = ABSENT
         else:
-            cells = self.decoded(value)
-            for column in range(self.width):
-                self.cells[index * self.width + column] = cell = cells[column]
-                if cell != cell:
-                    raise damaged("row of the histories", "a count is not a number")
-        self._states.append(ABSENT if value is None else STORED)
+            self._read(index, value, 0)
+        return index
+
+    def _append(self, first: int, second: int) -> int:
+        index = self._length
+        if index == len(self._states):
+            self._reserve(index + index // 8 + 8)
+        self._length += 1
+        self.keys[2 * index], self.keys[2 * index + 1] = first, second
         self._slots[self._slot(first, second)] = index
-        if 4 * (index + 1) > 3 * len(self._slots):
+        if 2 * self._length > len(self._slots):  # each further probe would miss the processor's cache
             self._reindex()
         return index
 
+    def _mark(self, index: int) -> None:
+        if self._states[index] != CHANGED:
+            self.size += self._states[index] == ABSENT
+            self._states[index] = CHANGED
+            self._changed[self.changed] = index
+            self.changed += 1
+
+    def _read(self, index: int, data: bytes, at: int) -> None:
+        self._states[index] = STORED
+        for column in range(self.width):
+            self.cells[index * self.width + column] = cell = raw.double_at(data, at + 8 * column)
+            if cell != cell:
+                raise damaged("row of the histories", "a count is not a number")
+
+    def _write(self, index: int, buffer: bytearray, at: int) -> None:
+        for column in range(self.width):
+            raw.put_double(buffer, at + 8 * column, self.cells[index * self.width + column])
+
+    def _key_of(self, first: int, second: int) -> bytes:
+        """As `KEY` packs it."""
+        raw.put_whole(self._key, 0, 8, first)
+        raw.put_whole(self._key, 8, 1, self.number)
+        raw.put_whole(self._key, 9, 8, second)
+        return raw.first_bytes(self._key, len(self._key))
+
     def _reindex(self) -> None:
-        bits = max(_FIRST_SLOT_BITS, int(len(self._states) * 4 // 3).bit_length())
+        bits = max(_FIRST_SLOT_BITS, int(2 * self._length).bit_length())
         self._shift = 64 - bits
         self._slots = array("i", [-1]) * (1 << bits)
-        for index in range(len(self._states)):
+        for index in range(self._length):
             self._slots[self._slot(self.keys[2 * index], self.keys[2 * index + 1])] = index
 
     def _slot(self, first: int, second: int) -> int:
@@ -138,8 +199,8 @@ class Table:
             slot = (slot + 1) & (len(self._slots) - 1)
 
     def _reserve(self, rows: int) -> None:
-        self.keys, self.cells = _NO_KEYS, _NO_CELLS  # compiled, these are views, which pin their arrays
-        for cells, length in ((self._key_array, 2 * rows), (self._cell_array, self.width * rows)):
-            cells.frombytes(bytes(8 * (length - len(cells))))
-        self.keys, self.cells = self._key_array, self._cell_array
-        self._room = rows
+        # Compiled, these are views, which pin their arrays.
+        self.keys, self.cells, self._states, self._changed = _NO_KEYS, _NO_CELLS, _NO_INDICES, _NO_INDICES
+        for each, length in zip(self._arrays, (2 * rows, self.width * rows, rows, rows), strict=True):
+            each.frombytes(bytes(each.itemsize * (length - len(each))))
+        self.keys, self.cells, self._states, self._changed = self._arrays

@@ -53,8 +53,9 @@ class SharedHistories:
 
     def start(self, parts: Iterable[bytes]) -> None:
         """Begin with the histories of a model file, or with none."""
-        histories = Histories.for_fields(self.config.fields, self.config.model.max_entities, self.rows)
-        self._derivations = derivations_of(self.config.fields)
+        fields, is_alone = self.config.fields, not self.config.input.topic
+        histories = Histories.for_fields(fields, self.config.model.max_entities, self.rows, is_alone)
+        self._derivations = derivations_of(fields)
         with self._lock:
             histories.load(parts)
             self.histories = histories
@@ -102,16 +103,21 @@ class SharedHistories:
 
     def note_event(self, partition: int, time: float, update: Update | None) -> None:
         if update is not None:
-            self._make(_Shipped(partition, time, update))
+            self.histories.apply(update, time)
+            if self.is_shared:
+                self._made.append(_Shipped(partition, time, update))
 
     def note_label(
         self, partition: int, time: float, visit: Visit, previous: Label | None, label: Label
     ) -> None:
-        flags = list(visit.keys.values())
-        if isinstance(previous, bool):
-            self._make(_Shipped(partition, time, visit.taken_back(previous), flags if previous else []))
-        if isinstance(label, bool):
-            self._make(_Shipped(partition, time, visit.labelled(label), flags if label else []))
+        if previous is False:
+            self.note_event(partition, time, visit.taken_back(False))
+        elif previous is True:
+            self._note_yes(partition, time, visit.taken_back(True))
+        if label is False:
+            self.note_event(partition, time, visit.labelled(False))
+        elif label is True:
+            self._note_yes(partition, time, visit.labelled(True))
 
     def catch_up(self, time: float) -> None:
         """Apply the other workers' updates up to `time`. Without one, all of them."""
@@ -193,7 +199,8 @@ class SharedHistories:
         for shipped in FORMAT.unseal(change).updates if FORMAT.is_of(change) else ():
             yield from self.histories.keys_of(shipped.update)
 
-    def _make(self, shipped: _Shipped) -> None:
+    def _note_yes(self, partition: int, time: float, update: Update) -> None:
+        shipped = _Shipped(partition, time, update, list(update.keys.values()))
         self._apply(shipped)
         if self.is_shared:
             self._made.append(shipped)

@@ -34,7 +34,7 @@ class _Pickled(msgspec.Struct):
 
 
 class Known:
-    """An event whose features are kept: its own as MessagePack, and the derived ones as their row has them."""
+    """An event whose features are kept: its own as MessagePack, and the derived ones as a row's data."""
 
     def __init__(self, given: bytes, derived: bytes, slots: Slots | None, visit: Visit | None) -> None:
         self.given, self.derived, self.slots, self.visit = given, derived, slots, visit

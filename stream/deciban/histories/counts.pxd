@@ -7,7 +7,7 @@ from deciban_connectors.disk.rows cimport Rows
 
 cdef double NEVER, RECENT, LONG, LARGEST_LOG
 cdef double[4] SCALES
-cdef Py_ssize_t SPAN_COUNT, MOST_CHANGED, MOST_UNJOURNALLED
+cdef Py_ssize_t SPAN_COUNT, MOST_CHANGED, MOST_AT_ONCE, MOST_UNJOURNALLED
 cdef Py_ssize_t LAST, FIRST, EVENTS, RECENT_NOES, LONG_NOES, TOLD, OUTCOMES, DISTINCT, OUTCOMES_KEPT
 cdef Py_ssize_t STANDING, RECENT_YESES, LONG_YESES, YES_TIMES, YES_TIMES_KEPT, WEIGHT, TOTAL, SQUARES
 cdef Py_ssize_t PAIR_OUTCOMES, PAIR_OUTCOMES_KEPT
@@ -46,13 +46,14 @@ cdef class Counts:
     cdef void _count_outcome(self, Py_ssize_t met, double time, bint label, bint taken_back, double known_at)
     cdef void _count_yes(self, long long key, double time, bint taken_back)
     @cython.locals(table=Table, changed=Py_ssize_t)
+    cpdef Py_ssize_t changed(self) except -1
     cpdef settle(self)
     @cython.locals(table=Table)
     cdef void shed(self)
     @cython.locals(table=Table, size=cython.longlong)
     cpdef bint may_wait(self)
-    @cython.locals(table=Table)
-    cpdef store_changes(self)
+    @cython.locals(table=Table, left=Py_ssize_t)
+    cpdef store_some(self)
     @cython.locals(table=Table, cached=Py_ssize_t)
     cdef Py_ssize_t _cached_bytes(self) except -1
 

@@ -35,6 +35,7 @@ YES_TIMES_KEPT = scales.YES_TIMES_KEPT
 LARGEST_LOG = 700.0  # its exponential is still a number
 CACHE_BYTES = 64 << 20  # of the arrays, and as much again of the store behind them
 MOST_CHANGED = 15_000  # rows that the store has yet to be given, unless they may wait
+MOST_AT_ONCE = 60_000  # of those that have waited, which is a commit of about half a second
 MOST_UNJOURNALLED = 256  # updates. So few are still in the processor's cache when they are packed
 
 
@@ -122,36 +123,43 @@ class Counts:
                     yield KEY.pack(key, self.pairs.number, other)
 
     def settle(self) -> None:
-        """Between events: keep the arrays and their changes within bounds."""
-        changed = 0
-        for table in self.tables:
-            changed += table.changed
+        """Between events: keep the arrays and their changes within bounds. A backlog is left to commits."""
         if self._cached_bytes() > self._cache_bytes:
             self.clear()
-        elif changed > MOST_CHANGED and not self.may_wait():
+        elif MOST_CHANGED < self.changed() < 2 * MOST_CHANGED and not self.may_wait():
             self.store_changes()
 
     def shed(self) -> None:
-        """Keep the arrays within bounds where only reads fill them. It puts nothing, as a commit may be on."""
+        """Bound the arrays where only reads fill them. It puts nothing, as a commit may be under way."""
         if self._cached_bytes() > self._cache_bytes + self._cache_bytes // 4:
             for table in self.tables:
                 table.shed()
 
+    def changed(self) -> int:
+        changed = 0
+        for table in self.tables:
+            changed += table.changed
+        return changed
+
     def may_wait(self) -> bool:
-        """Histories that outgrow the arrays must store each row before long, and so do it bit by bit."""
+        """Not once the histories near the arrays' bound: all changes must be stored before they reach it."""
         size = 0
         for table in self.tables:
             size += table.nbytes()
-        return self.is_alone and size <= self._cache_bytes
+        return self.is_alone and size <= self._cache_bytes - self._cache_bytes // 8
+
+    def store_some(self) -> None:
+        self.journal.erase()
+        left = MOST_AT_ONCE
+        for table in reversed(self.tables):  # the entities' would soon change again
+            left -= table.store_changes(left)
 
     def store_changes(self) -> None:
-        self.journal.erase()
-        for table in self.tables:
-            table.store_changes(2 * MOST_CHANGED)
-            while table.changed:  # they have waited
-                if self.is_alone:
-                    self.rows.relieve()
-                table.store_changes(2 * MOST_CHANGED)
+        self.store_some()
+        while self.changed():
+            if self.is_alone:
+                self.rows.relieve()
+            self.store_some()
 
     def clear(self) -> None:
         """Leave every row to the store."""

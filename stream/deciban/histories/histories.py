@@ -58,7 +58,11 @@ class Histories:
         self._preferred = tuple(preferred)
         self._derivations = derivations or Derivations(names)
         self._stored: snapshot.Heading | None = None
-        self._forget_texts()
+        self._slots = Slots()
+        self._fields: dict[str, Field] = {}
+        self._values = 0  # whose keys those hold
+        self._derived: set[str] = set()  # names that are derived in any event
+        self._parse: Parse | None = None  # for the event at hand
 
     @staticmethod
     def for_fields(
@@ -187,7 +191,8 @@ class Histories:
             return False
         if self._derivations.configured(name) and len(self._derived) < MOST_FIELDS:
             self._derived.add(name)
-        self._parse = self._parse or self._derivations.among(given)
+        if self._parse is None:
+            self._parse = self._derivations.among(given)
         return self._parse(name) is not None
 
     def _field(self, name: str) -> Field:
@@ -211,10 +216,7 @@ class Histories:
         return key
 
     def _forget_texts(self) -> None:
-        self._fields: dict[str, Field] = {}
-        self._derived: set[str] = set()  # names that are derived in any event
-        self._parse: Parse | None = None  # for the event at hand
-        self._slots, self._values = Slots(), 0
+        self._slots, self._fields, self._values, self._derived, self._parse = Slots(), {}, 0, set(), None
 
     def _still_true(
         self, inputs: dict[str, Any], unchanged: tuple[str, ...], used: tuple[str, ...]

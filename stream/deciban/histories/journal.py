@@ -1,4 +1,4 @@
-"""What a commit stores while the histories fit in memory: its updates, in place of each row that they changed.
+"""What a commit stores while the histories fit in memory: its updates, and not each row that they changed.
 
 A journal starts with images of the rows that the store lacks. It starts anew once its updates outweigh those,
 so its size follows the state's, and so does the time of a restart.

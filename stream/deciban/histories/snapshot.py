@@ -57,11 +57,13 @@ def heading(counts: Counts, stands_alone: bool) -> Heading:
 def store(counts: Counts, last: Heading | None) -> Heading:
     """Give the store every change, as rows or in the journal. `last` is what the last call returned."""
     counts.journal_updates()
-    if not counts.may_wait():
-        counts.store_changes()
-    elif counts.journal.is_open and last is not None:
+    if counts.may_wait() and counts.journal.is_open and last is not None:
         return structs.replace(last, journal=counts.journal.length)
-    else:
+    if not counts.is_alone:
+        counts.store_changes()
+    elif not counts.may_wait():
+        counts.store_some()
+    if counts.may_wait() or counts.changed():
         counts.journal.start(counts.tables)
     return structs.replace(heading(counts, stands_alone=True), journal=counts.journal.length)
 

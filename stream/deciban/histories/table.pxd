@@ -29,8 +29,8 @@ cdef class Table:
     cdef Py_ssize_t find(self, long long first, long long second) except -2
     @cython.locals(index=Py_ssize_t)
     cdef Py_ssize_t find_or_add(self, long long first, long long second) except -1
-    @cython.locals(index=Py_ssize_t, _=Py_ssize_t)
-    cdef void store_changes(self, Py_ssize_t most)
+    @cython.locals(index=Py_ssize_t, count=Py_ssize_t, _=Py_ssize_t)
+    cdef Py_ssize_t store_changes(self, Py_ssize_t most) except -1
     @cython.locals(count=Py_ssize_t, size=Py_ssize_t, place=Py_ssize_t, index=Py_ssize_t, image=bytearray)
     cpdef bytes image(self, Py_ssize_t start, Py_ssize_t most)
     @cython.locals(size=Py_ssize_t, place=Py_ssize_t, at=Py_ssize_t)

@@ -58,15 +58,17 @@ class Table:
         self._mark(index)
         return index * self.width
 
-    def store_changes(self, most: int) -> None:
-        """Of up to so many rows."""
-        for _ in range(min(most, self.changed)):
+    def store_changes(self, most: int) -> int:
+        """Of up to so many rows. Returns how many."""
+        count = min(most, self.changed)
+        for _ in range(count):
             self.changed -= 1
             index = self._changed[self.changed]
             self._write(index, self._value, 0)
             key = self._key_of(self.keys[2 * index], self.keys[2 * index + 1])
             self._store.put(key, raw.first_bytes(self._value, len(self._value)))
             self._states[index] = STORED
+        return count
 
     def image(self, start: int, most: int) -> bytes:
         """Up to so many of the changed rows, each after its key."""

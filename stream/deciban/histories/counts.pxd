@@ -7,7 +7,7 @@ from deciban_connectors.disk.rows cimport Rows
 
 cdef double NEVER, RECENT, LONG, LARGEST_LOG
 cdef double[4] SCALES
-cdef Py_ssize_t SPAN_COUNT, MOST_CHANGED, MOST_AT_ONCE, MOST_UNJOURNALLED
+cdef Py_ssize_t SPAN_COUNT, MOST_CHANGED
 cdef Py_ssize_t LAST, FIRST, EVENTS, RECENT_NOES, LONG_NOES, TOLD, OUTCOMES, DISTINCT, OUTCOMES_KEPT
 cdef Py_ssize_t STANDING, RECENT_YESES, LONG_YESES, YES_TIMES, YES_TIMES_KEPT, WEIGHT, TOTAL, SQUARES
 cdef Py_ssize_t PAIR_OUTCOMES, PAIR_OUTCOMES_KEPT
@@ -19,17 +19,13 @@ cdef class Counts:
     cdef public double latest, all_events, all_yeses, all_noes
     cdef readonly tuple tables, details
     cdef readonly Rows rows
-    cdef readonly object journal
-    cdef readonly bint is_alone
     cdef public object evictions, evicted_details, swept_to
-    cdef list _updates, _known_at
     cdef tuple _names
     cdef long long _cache_bytes
     cdef long long[::1] _places, _keys, _rows
 
-    cdef void apply(self, update, known_at)
     @cython.locals(time=double, keys=dict, met=Py_ssize_t)
-    cpdef count(self, update, double known_at)
+    cdef void apply(self, update, double known_at)
     @cython.locals(span=Py_ssize_t, column=Py_ssize_t)
     cdef Py_ssize_t _meet(self, long long field, long long key, double time) except -1
     @cython.locals(counted=tuple, numbers=dict, categories=tuple, is_new=bint, place=Py_ssize_t, row=Py_ssize_t)
@@ -46,14 +42,9 @@ cdef class Counts:
     cdef void _count_outcome(self, Py_ssize_t met, double time, bint label, bint taken_back, double known_at)
     cdef void _count_yes(self, long long key, double time, bint taken_back)
     @cython.locals(table=Table, changed=Py_ssize_t)
-    cpdef Py_ssize_t changed(self) except -1
     cpdef settle(self)
     @cython.locals(table=Table)
     cdef void shed(self)
-    @cython.locals(table=Table, size=cython.longlong)
-    cpdef bint may_wait(self)
-    @cython.locals(table=Table, left=Py_ssize_t)
-    cpdef store_some(self)
     @cython.locals(table=Table, cached=Py_ssize_t)
     cdef Py_ssize_t _cached_bytes(self) except -1
 

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 from deciban.errors import damaged
 from deciban.histories import outcomes, scales
-from deciban.histories.journal import Journal
 from deciban.histories.scales import SPANS
 from deciban.histories.table import KEY, Table
 from deciban.histories.updates import Update, field_key
@@ -34,17 +33,12 @@ YES_TIMES_KEPT = scales.YES_TIMES_KEPT
 
 LARGEST_LOG = 700.0  # its exponential is still a number
 CACHE_BYTES = 64 << 20  # of the arrays, and as much again of the store behind them
-MOST_CHANGED = 15_000  # rows that the store has yet to be given, unless they may wait
-MOST_AT_ONCE = 60_000  # of those that have waited, which is a commit of about half a second
-MOST_UNJOURNALLED = 256  # updates. So few are still in the processor's cache when they are packed
+MOST_CHANGED = 15_000  # rows that the store has yet to be given
 
 
 class Counts:
-    def __init__(self, entities: tuple[str, ...], rows: Rows, is_alone: bool = False) -> None:
-        """If it `is_alone`, no other worker's rows need agree with the store's, so changes may wait."""
-        self.rows, self.is_alone, self.journal = rows, is_alone, Journal(rows)
-        self._updates: list[Update] = []
-        self._known_at: list[float] = []
+    def __init__(self, entities: tuple[str, ...], rows: Rows) -> None:
+        self.rows = rows
         self._names, self._cache_bytes = entities, CACHE_BYTES
         # Of the entities in the update at hand: their places, their values' keys and their rows.
         self._places, self._keys, self._rows = [array("q", [0] * (len(entities) + 1)) for _ in range(3)]
@@ -81,15 +75,6 @@ class Counts:
         self.tables = self.entities, self.yeses, *self.details
 
     def apply(self, update: Update, known_at: float) -> None:
-        self.count(update, known_at)
-        if self.is_alone:
-            self._updates.append(update)
-            self._known_at.append(known_at)
-            if len(self._updates) >= MOST_UNJOURNALLED:
-                self.journal_updates()
-        self.settle()
-
-    def count(self, update: Update, known_at: float) -> None:
         time, label, keys, met = update.time, update.label, update.keys, 0
         self.latest = max(self.latest, time)
         for name, key in keys.items():
@@ -102,10 +87,7 @@ class Counts:
             self._count_event(update, met, time)
         else:
             self._count_outcome(met, time, label, update.taken_back, known_at)
-
-    def journal_updates(self) -> None:
-        self.journal.add(self._updates, self._known_at)
-        self._updates, self._known_at = [], []
+        self.settle()
 
     def keys_of(self, update: Update) -> Iterator[bytes]:
         """In the store, of the rows that it may change."""
@@ -123,10 +105,13 @@ class Counts:
                     yield KEY.pack(key, self.pairs.number, other)
 
     def settle(self) -> None:
-        """Between events: keep the arrays and their changes within bounds. A backlog is left to commits."""
+        """Between events: keep the arrays and their changes within bounds."""
+        changed = 0
+        for table in self.tables:
+            changed += table.changed
         if self._cached_bytes() > self._cache_bytes:
             self.clear()
-        elif MOST_CHANGED < self.changed() < 2 * MOST_CHANGED and not self.may_wait():
+        elif changed > MOST_CHANGED:
             self.store_changes()
 
     def shed(self) -> None:
@@ -135,31 +120,9 @@ class Counts:
             for table in self.tables:
                 table.shed()
 
-    def changed(self) -> int:
-        changed = 0
-        for table in self.tables:
-            changed += table.changed
-        return changed
-
-    def may_wait(self) -> bool:
-        """Not once the histories near the arrays' bound: all changes must be stored before they reach it."""
-        size = 0
-        for table in self.tables:
-            size += table.nbytes()
-        return self.is_alone and size <= self._cache_bytes - self._cache_bytes // 8
-
-    def store_some(self) -> None:
-        self.journal.erase()
-        left = MOST_AT_ONCE
-        for table in reversed(self.tables):  # the entities' would soon change again
-            left -= table.store_changes(left)
-
     def store_changes(self) -> None:
-        self.store_some()
-        while self.changed():
-            if self.is_alone:
-                self.rows.relieve()
-            self.store_some()
+        for table in self.tables:
+            table.store_changes()
 
     def clear(self) -> None:
         """Leave every row to the store."""

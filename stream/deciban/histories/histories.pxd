@@ -16,7 +16,7 @@ cdef class Histories:
     cdef dict _fields
     cdef set _derived
     cdef tuple _preferred
-    cdef object _derivations, _max_entities, _stored, _parse
+    cdef object _derivations, _max_entities, _parse
     cdef bint _owns_rows
     cdef Py_ssize_t _values
 

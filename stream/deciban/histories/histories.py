@@ -45,19 +45,17 @@ class Histories:
         history_only: Iterable[str] = (),
         derivations: Derivations | None = None,
         rows: Rows | None = None,
-        is_alone: bool = True,
     ) -> None:
         """`preferred` fields are followed first in a wide event. `history_only` entities are no features.
 
-        Whoever gives `rows` commits them. Unless it `is_alone`, other workers store the same keys.
+        Whoever gives `rows` commits them.
         """
         names, hidden = tuple(dict.fromkeys(entities)), set(history_only)
-        self._counts = Counts(names, new_rows() if rows is None else rows, is_alone)
+        self._counts = Counts(names, new_rows() if rows is None else rows)
         self._max_entities, self._owns_rows = max_entities, rows is None
         self._entities = [Entity(name, self._counts, name in hidden) for name in names]
         self._preferred = tuple(preferred)
         self._derivations = derivations or Derivations(names)
-        self._stored: snapshot.Heading | None = None
         self._slots = Slots()
         self._fields: dict[str, Field] = {}
         self._values = 0  # whose keys those hold
@@ -65,13 +63,11 @@ class Histories:
         self._parse: Parse | None = None  # for the event at hand
 
     @staticmethod
-    def for_fields(
-        fields: Fields, max_entities: int | None, rows: Rows | None = None, is_alone: bool = True
-    ) -> "Histories":
+    def for_fields(fields: Fields, max_entities: int | None, rows: Rows | None = None) -> "Histories":
         names = [feature_name(name, fields) for name in fields.entities]
         preferred = [feature_name(name, fields) for name in (*fields.numbers, *fields.categorical)]
         hidden = [name for name in names if not is_feature(name, fields)]
-        return Histories(names, max_entities, preferred, hidden, derivations_of(fields), rows, is_alone)
+        return Histories(names, max_entities, preferred, hidden, derivations_of(fields), rows)
 
     def __len__(self) -> int:
         return self._counts.entities.size
@@ -327,8 +323,7 @@ class Histories:
 
     def heading(self) -> bytes:
         """All that the rows do not hold, which are up to date after it. It is a part for `load`."""
-        self._stored = snapshot.store(self._counts, self._stored)
-        return snapshot.FORMAT.seal(self._stored)
+        return snapshot.heading(self._counts, stands_alone=True)
 
     def load(self, parts: Iterable[bytes]) -> None:
         """Fill new histories. The stored ones may have had other entities, or another cap."""

@@ -24,7 +24,6 @@ class Heading(Struct, tag="heading"):
     entities: tuple[str, ...] | None = None
     stands_alone: bool = False  # the rows are in the store already
     totals: tuple[float, float, float] = (0.0, 0.0, 0.0)  # of events, yeses and noes, for the base rates
-    journal: int = 0  # its entries. All else here is as of its images
 
 
 class Rows(Struct, tag="rows"):
@@ -48,29 +47,16 @@ FORMAT: Format[Heading | Rows] = Format(
 )
 
 
-def heading(counts: Counts, stands_alone: bool) -> Heading:
+def heading(counts: Counts, stands_alone: bool) -> bytes:
+    """The store has every change after it."""
+    counts.store_changes()
     sizes = {name: table.size for name, table in zip(TABLES, counts.tables, strict=True)}
     entities, totals = tuple(counts.places), (counts.all_events, counts.all_yeses, counts.all_noes)
-    return Heading(counts.latest, sizes, counts.swept_to, entities, stands_alone, totals)
-
-
-def store(counts: Counts, last: Heading | None) -> Heading:
-    """Give the store every change, as rows or in the journal. `last` is what the last call returned."""
-    counts.journal_updates()
-    if counts.may_wait() and counts.journal.is_open and last is not None:
-        return structs.replace(last, journal=counts.journal.length)
-    if not counts.is_alone:
-        counts.store_changes()
-    elif not counts.may_wait():
-        counts.store_some()
-    if counts.may_wait() or counts.changed():
-        counts.journal.start(counts.tables)
-    return structs.replace(heading(counts, stands_alone=True), journal=counts.journal.length)
+    return FORMAT.seal(Heading(counts.latest, sizes, counts.swept_to, entities, stands_alone, totals))
 
 
 def dump(counts: Counts) -> Iterator[bytes]:
-    yield FORMAT.seal(heading(counts, stands_alone=False))
-    counts.store_changes()
+    yield heading(counts, stands_alone=False)
     parts = {table: (bytearray(), bytearray()) for table in counts.tables}
     for first, table, second, row in counts.scan():
         keys, cells = parts[table]
@@ -89,6 +75,8 @@ def load(parts: Iterable[bytes], counts: Counts) -> None:
         raise damaged(FORMAT.name, "a part is missing or doubled")
     if not all(0.0 <= total < math.inf for total in head.totals):
         raise damaged(FORMAT.name, "a count is impossible")
+    counts.latest, counts.swept_to = head.latest, head.swept_to
+    counts.all_events, counts.all_yeses, counts.all_noes = head.totals
     if not head.stands_alone:
         for key, _ in counts.rows.scan():  # of a start that was cut short
             counts.rows.put(key, None)
@@ -98,27 +86,13 @@ def load(parts: Iterable[bytes], counts: Counts) -> None:
             _add(part, counts, found)
         if found != head.rows:
             raise damaged(FORMAT.name, "a part is missing or doubled")
-    if head.journal and head.entities != tuple(counts.places):  # its images have the columns of those
-        former = Counts(head.entities or (), counts.rows, counts.is_alone)
-        _resume(former, head)
-        former.store_changes()
-        head = heading(former, stands_alone=True)
-    _resume(counts, head)
+    for name, table in zip(TABLES, counts.tables, strict=True):
+        table.size = min(head.rows[name], 2**48)
+    counts.clear()
     if head.entities is None or not counts.places.keys() >= set(head.entities):
         sweeps.drop_unlisted(counts)
     if head.entities is None:
         upgrade.start_outcomes(counts)
-
-
-def _resume(counts: Counts, head: Heading) -> None:
-    counts.latest, counts.swept_to = head.latest, head.swept_to
-    counts.all_events, counts.all_yeses, counts.all_noes = head.totals
-    for name, table in zip(TABLES, counts.tables, strict=True):
-        table.size = min(head.rows[name], 2**48)
-    counts.clear()
-    counts.journal.length = head.journal
-    for update, known_at in counts.journal.replay(counts.tables):
-        counts.count(update, known_at)
 
 
 def _sealed(table: Table, keys: bytearray, cells: bytearray) -> bytes:

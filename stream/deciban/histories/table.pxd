@@ -29,12 +29,10 @@ cdef class Table:
     cdef Py_ssize_t find(self, long long first, long long second) except -2
     @cython.locals(index=Py_ssize_t)
     cdef Py_ssize_t find_or_add(self, long long first, long long second) except -1
-    @cython.locals(index=Py_ssize_t, count=Py_ssize_t, _=Py_ssize_t)
-    cdef Py_ssize_t store_changes(self, Py_ssize_t most) except -1
-    @cython.locals(count=Py_ssize_t, size=Py_ssize_t, place=Py_ssize_t, index=Py_ssize_t, image=bytearray)
-    cpdef bytes image(self, Py_ssize_t start, Py_ssize_t most)
-    @cython.locals(size=Py_ssize_t, place=Py_ssize_t, at=Py_ssize_t)
-    cpdef take_image(self, bytes image)
+    @cython.locals(index=Py_ssize_t, place=Py_ssize_t)
+    cpdef store_changes(self)
+    @cython.locals(index=Py_ssize_t, place=Py_ssize_t)
+    cdef void shed(self)
     cdef Py_ssize_t cached_bytes(self) noexcept
     cpdef long long nbytes(self) noexcept
     @cython.locals(column=Py_ssize_t)
@@ -47,9 +45,9 @@ cdef class Table:
     cdef Py_ssize_t _append(self, long long first, long long second) except -1
     cdef void _mark(self, Py_ssize_t index) noexcept
     @cython.locals(column=Py_ssize_t, cell=double)
-    cdef void _read(self, Py_ssize_t index, bytes data, Py_ssize_t at)
+    cdef void _read(self, Py_ssize_t index, bytes data)
     @cython.locals(column=Py_ssize_t)
-    cdef void _write(self, Py_ssize_t index, bytearray buffer, Py_ssize_t at) noexcept
+    cdef bytes _value_of(self, Py_ssize_t index)
     cdef bytes _key_of(self, long long first, long long second)
     @cython.locals(index=Py_ssize_t)
     cdef void _reindex(self)

@@ -32,6 +32,7 @@ class Table:
         self.columns = (*columns, *named)
         self.width = len(self.columns)
         self.size = 0  # rows, in the arrays or the store
+        self.changed = 0  # rows of the arrays that the store lacks
         self._store = store
         self._blank = array("d", [*columns.values(), *[0.0] * len(named)])
         self._fixed = len(columns)
@@ -58,51 +59,31 @@ class Table:
         self._mark(index)
         return index * self.width
 
-    def store_changes(self, most: int) -> int:
-        """Of up to so many rows. Returns how many."""
-        count = min(most, self.changed)
-        for _ in range(count):
-            self.changed -= 1
-            index = self._changed[self.changed]
-            self._write(index, self._value, 0)
-            key = self._key_of(self.keys[2 * index], self.keys[2 * index + 1])
-            self._store.put(key, raw.first_bytes(self._value, len(self._value)))
+    def store_changes(self) -> None:
+        for place in range(self.changed):
+            index = self._changed[place]
+            self._store.put(
+                self._key_of(self.keys[2 * index], self.keys[2 * index + 1]), self._value_of(index)
+            )
             self._states[index] = STORED
-        return count
-
-    def image(self, start: int, most: int) -> bytes:
-        """Up to so many of the changed rows, each after its key."""
-        count, size = min(most, self.changed - start), 8 * (2 + self.width)
-        image = bytearray(count * size)
-        for place in range(count):
-            index = self._changed[start + place]
-            raw.put_whole(image, place * size, 8, self.keys[2 * index])
-            raw.put_whole(image, place * size + 8, 8, self.keys[2 * index + 1])
-            self._write(index, image, place * size + 16)
-        return bytes(image)
-
-    def take_image(self, image: bytes) -> None:
-        """Its rows are counted in `size`, and are not in the arrays."""
-        size = 8 * (2 + self.width)
-        if len(image) % size:
-            raise damaged("row of the histories", "it has the wrong length")
-        for place in range(len(image) // size):
-            at = place * size
-            index = self._append(raw.whole_at(image, at, 8), raw.whole_at(image, at + 8, 8))
-            self._read(index, image, at + 16)
-            self._mark(index)
-        self._has_all = self.changed == self.size
+        self.changed = 0
 
     def shed(self) -> None:
         """Empty the arrays of all but the changed rows."""
-        image = self.image(0, self.changed)
+        kept = []
+        for place in range(self.changed):
+            index = self._changed[place]
+            kept.append((self.keys[2 * index], self.keys[2 * index + 1], self._value_of(index)))
         self.clear()
-        self.take_image(image)
+        for first, second, value in kept:
+            index = self._append(first, second)
+            self._read(index, value)
+            self._mark(index)
 
     def clear(self) -> None:
         """Empty the arrays, once their changes are stored."""
         self._arrays: tuple[array[Any], ...] = array("q"), array("d"), array("i"), array("i")
-        self._length = self.changed = 0  # rows in the arrays, and those of them that the store lacks
+        self._length = self.changed = 0
         self._has_all = not self.size
         self._reserve(8)
         self._reindex()
@@ -144,7 +125,7 @@ class Table:
                 self.cells[index * self.width + column] = self._blank[column]
             self._states[index] = ABSENT
         else:
-            self._read(index, value, 0)
+            self._read(index, value)
         return index
 
     def _append(self, first: int, second: int) -> int:
@@ -165,16 +146,17 @@ class Table:
             self._changed[self.changed] = index
             self.changed += 1
 
-    def _read(self, index: int, data: bytes, at: int) -> None:
+    def _read(self, index: int, data: bytes) -> None:
         self._states[index] = STORED
         for column in range(self.width):
-            self.cells[index * self.width + column] = cell = raw.double_at(data, at + 8 * column)
+            self.cells[index * self.width + column] = cell = raw.double_at(data, 8 * column)
             if cell != cell:
                 raise damaged("row of the histories", "a count is not a number")
 
-    def _write(self, index: int, buffer: bytearray, at: int) -> None:
+    def _value_of(self, index: int) -> bytes:
         for column in range(self.width):
-            raw.put_double(buffer, at + 8 * column, self.cells[index * self.width + column])
+            raw.put_double(self._value, 8 * column, self.cells[index * self.width + column])
+        return raw.first_bytes(self._value, len(self._value))
 
     def _key_of(self, first: int, second: int) -> bytes:
         """As `KEY` packs it."""

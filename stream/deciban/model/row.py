@@ -120,6 +120,9 @@ class Slots:
         self._buffer, self._size = bytearray(256), 0
         self._cursor = Cursor()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Slots, (self.names,)
+
     def slot(self, name: str) -> int:
         slot = self._slots.get(name)
         if slot is not None:

@@ -1,6 +1,5 @@
 """What became of each record, and of each case that ended."""
 
-
 from msgspec import Struct
 
 from deciban.events.rejects import Reject

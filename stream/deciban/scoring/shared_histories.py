@@ -53,8 +53,8 @@ class SharedHistories:
 
     def start(self, parts: Iterable[bytes]) -> None:
         """Begin with the histories of a model file, or with none."""
-        fields, is_alone = self.config.fields, not self.config.input.topic
-        histories = Histories.for_fields(fields, self.config.model.max_entities, self.rows, is_alone)
+        fields = self.config.fields
+        histories = Histories.for_fields(fields, self.config.model.max_entities, self.rows)
         self._derivations = derivations_of(fields)
         with self._lock:
             histories.load(parts)

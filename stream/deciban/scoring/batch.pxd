@@ -13,7 +13,7 @@ cdef class BatchScorer:
     cdef readonly Results results
     cdef ModelRunner _runner
     cdef Cases _cases
-    cdef bint _stops, _takes_posts, _moves_time
+    cdef bint _stops, _rescores, _takes_posts, _moves_time
     cdef dict _partitions
     cdef object _rules, _resume, _give_way, _histories, _forwarder, _state
 

@@ -58,6 +58,7 @@ class BatchScorer:
         self._resume = rules.resume
         self._give_way = state.lock.give_way
         self._histories = histories = state.histories if rules.config.fields.entities else None
+        self._rescores = histories is not None and bool(rules.config.output.rescore)
         self._state, self._partitions = state, state.partitions
         self._takes_posts, self._moves_time = rules.config.input.http, True
         self._runner = runner = ModelRunner(state.learner, results, state.stored)
@@ -109,7 +110,7 @@ class BatchScorer:
                 if partition.table.room.load() > 1.0:
                     self._evict(partition)
                 self._cases.teacher.end_due(partition)
-                if self._histories is not None:
+                if self._rescores:
                     self._rescore()
             if results.traces:
                 results.fates.insert(turn, Fate(what, event.id, reject, record, *results.scored or ()))

@@ -38,6 +38,8 @@ class Queue:
             heapq.heappush(self._heap, entry)
         else:
             line.append(entry)
+            if len(line) - self._front > 1:
+                return False
         return self._least() is entry
 
     def peek(self) -> bytes | None:

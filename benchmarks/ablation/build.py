@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import deciban
+import deciban_connectors
 
 PACKAGE, CHECKOUT = Path(deciban.__file__).parent, Path(__file__).parents[2]
+CONNECTORS = Path(deciban_connectors.__file__).parents[1]  # the model cimports from it
 
 
 @contextmanager
@@ -18,7 +20,7 @@ def edited(edit):
     """Gives the environment in which a process imports the copy. With no edit it is as installed."""
     with tempfile.TemporaryDirectory() as folder:
         package = shutil.copytree(PACKAGE, Path(folder, "deciban"), ignore=shutil.ignore_patterns("*.c"))
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join([folder, str(CHECKOUT)])}
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join([folder, str(CONNECTORS), str(CHECKOUT)])}
         if edit:
             source = edit.path(package)
             source.write_text(edit.applied(PACKAGE))

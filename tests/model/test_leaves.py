@@ -219,3 +219,15 @@ def test_a_published_leaf_has_the_words_of_histories_and_is_kept_with_its_case()
     texts = [reason["text"] for reason in score["reasons"] if isinstance(reason["feature"], list)]
     assert any(re.fullmatch(r"amount over [23][\d.]+, and [\w ]*this card[\w ]*", text) for text in texts)
     assert scorer.case("x")["scores"][0]["reasons"] == score["reasons"]
+
+
+@long
+def test_a_loaded_model_goes_on_alike_once_its_sample_is_full():
+    learner, stream = Learner(Settings(half_life=3000)), draw(20_000, mixed)
+    for x, y, _ in stream[:17_000]:
+        learner.learn(x, y)
+    loaded = snapshot.load(snapshot.dump(learner))
+    for x, y, _ in stream[17_000:]:
+        learner.learn(x, y)
+        loaded.learn(x, y)
+    assert snapshot.dump(loaded) == snapshot.dump(learner)

@@ -1,6 +1,8 @@
 import pytest
 
 from deciban import AgreementClassifier
+from deciban.model.learner import Learner
+from deciban.model.settings import Settings
 from tests.model.streams import draw, mixed, play
 
 
@@ -42,3 +44,14 @@ def test_long_texts_are_held_short_and_apart():
     model.learn_one({"url": "x" * 100_000 + "a"}, True)
     model.learn_one({"url": "x" * 100_000 + "b"}, False)
     assert [(len(row.value), row.positives) for row in model.weights()] == [(128, 1), (128, 0)]
+
+
+def test_a_full_model_takes_few_of_a_flood_of_names_and_one_that_recurs():
+    learner = Learner(Settings(max_values=100_000))
+    learner.learn({f"wide{number}": True for number in range(9000)}, True)
+    assert len(learner.feature_names()) == 9000
+    for index in range(6):
+        before = learner.model.vocabulary.admitted
+        learner.learn({f"n{index}_{number}": True for number in range(2999)} | {"zip": "a"}, False)
+        assert 499 <= learner.model.vocabulary.admitted - before <= 500
+    assert "zip" in learner.feature_names()

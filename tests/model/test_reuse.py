@@ -40,3 +40,12 @@ def test_the_inputs_of_an_open_case_keep_their_layout(width):
     assert fields[count + fields.index(1)] == pytest.approx(learner.model.bias.run_mean)
     with pytest.raises(ValueError, match="inputs"):
         learner.learn(stream[0][0], True, 1.0, packed[:-1])
+
+
+def test_a_reused_prediction_does_not_read_a_feature_by_its_old_name():
+    learner = Learner(Settings())
+    for index in range(20):
+        learner.learn({"old": index % 2 == 0}, index % 2 == 0)
+    spare = learner.score({"old": True})
+    learner.rename("old", "new")
+    assert learner.score({"old": True}, spare).reasons() == []

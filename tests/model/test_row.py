@@ -2,7 +2,11 @@ import random
 
 import pytest
 
+from deciban.model import snapshot
+from deciban.model.learner import Learner
 from deciban.model.row import Row, Slots
+from deciban.model.settings import Settings
+from tests.model.streams import draw, mixed
 
 VALUES = [
     0,
@@ -62,3 +66,52 @@ def test_damage_is_an_error_or_another_row_and_never_a_crash():
         except ValueError:
             refused += 1
     assert refused > 100
+
+
+def as_row(x, rng, slots):
+    """Some values given, some packed, and some both, where the packed one is to win."""
+    given = {name: value for name, value in x.items() if rng.random() < 0.3}
+    packed = {name: value for name, value in x.items() if name not in given}
+    given |= {name: rng.choice([7, "other", None, object()]) for name in packed if rng.random() < 0.05}
+    return Row(given or None, slots, slots.packed(Row(packed)))
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"max_values": 150}, {"pairs": [("country", "new"), ("amount", "age")]}]
+)
+def test_a_row_is_scored_and_learned_as_its_dict_is(settings):
+    by_row, by_dict = Learner(Settings(**settings)), Learner(Settings(**settings))
+    rng, slots, spare = random.Random(0), Slots(), None
+    odd = [*VALUES[:-3], float("nan"), ["a", 1, 2.5]]
+    for index, (x, y, _) in enumerate(draw(400, mixed)):
+        x |= {"whole": rng.randrange(300) + 200 * y, rng.choice(["odd", "n" * 200]): rng.choice(odd)}
+        row = as_row(x, rng, slots)
+        spare, expected = by_row.score(row, spare), by_dict.score(row.features())
+        assert spare.features is row
+        assert repr(spare.reasons()) == repr(expected.reasons())  # so a whole number stays one
+        assert (spare.log_odds, spare.inputs()) == (expected.log_odds, expected.inputs())
+        if index % 2:
+            assert by_row.learn_and_rescore(spare, y) == by_dict.learn_and_rescore(expected, y)
+        else:
+            by_row.teach(row, float(y), 1.0, spare.inputs(), True)
+            by_dict.teach(row.features(), float(y), 1.0, expected.inputs(), True)
+            assert by_row.log_odds(row) == by_dict.score(row.features()).log_odds
+    assert snapshot.dump(by_row) == snapshot.dump(by_dict)
+
+
+def test_a_row_of_signs_is_scored_as_its_dict_is():
+    learner, slots = Learner(Settings(symmetric=True)), Slots()
+    learner.learn(stored({"a": 1, "b": False}, slots), True)
+    assert (
+        learner.score(stored({"a": 0, "b": True}, slots)).reasons()
+        == learner.score({"a": 0, "b": True}).reasons()
+    )
+    with pytest.raises(ValueError, match="symmetric"):
+        learner.score(stored({"a": 2}, slots))
+
+
+def test_a_damaged_row_is_refused_and_teaches_nothing():
+    learner, slots = Learner(Settings()), Slots()
+    with pytest.raises(ValueError, match="cut short"):
+        learner.teach(Row(None, slots, slots.packed(Row({"a": 2.5}))[:-1]), 1.0, 1.0, None, True)
+    assert (learner.labels, learner.feature_names()) == (0, [])

@@ -64,6 +64,7 @@ def rename(model: Parameters, name: str, new: str) -> None:
         forget_feature(model, name)
         return
     model.revision += 1
+    model.vocabulary.drops += 1  # its old name has gone
     feature = features[name]
     feature.name, feature.counted.key = new, input_key(new)
     model.vocabulary.features = {each.name: each for each in features.values()}
@@ -122,7 +123,7 @@ def _forget_knot(model: Parameters, feature: Feature, value: Any) -> list[Pair]:
     if len(positions) > 1:
         knot, is_exact = feature.knots.knots[positions.index(value)], feature.knots.are_exact()
         if is_exact:  # among so few, the mean or the neighbours' shares of its counts would give it away
-            knot.cell, knot.traffic = Cell(), 0.0
+            knot.yes = knot.no = knot.correction = knot.squares = knot.traffic = 0.0
         feature.knots.merge(positions.index(value), model.base)
         if is_exact:
             _spread_by_knots(feature)
@@ -156,6 +157,6 @@ def _cells(model: Parameters) -> Iterator[Cell]:
         yield from feature.cells.values()
         yield feature.absence
         if feature.has_numbers:
-            yield from (knot.cell for knot in feature.knots.knots)
+            yield from feature.knots.knots
     for pair in model.pairs.active:
         yield from (cell for cell in pair.grid if cell is not None)

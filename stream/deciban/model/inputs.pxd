@@ -1,5 +1,7 @@
 cimport cython
 
+from deciban_connectors cimport raw
+
 cdef Py_ssize_t HEAD
 cdef bint _BIG_ENDIAN
 

@@ -7,6 +7,8 @@ Little-endian: the labels learned by then (8 bytes), the terms' keys (4 each), t
 import sys
 from array import array
 
+from deciban_connectors import raw
+
 HEAD = 2  # words of 4 bytes, before the keys
 _BIG_ENDIAN = sys.byteorder == "big"
 
@@ -41,14 +43,14 @@ class Inputs:
     def pack(self) -> bytes:
         for index in range(HEAD, HEAD + self._count):
             self._words[index + self._count] = self._words[index + self._room]
-        return _little_endian(bytes(self._bytes[: 4 * HEAD + 8 * self._count]))
+        return _little_endian(raw.first_bytes(self._bytes, 4 * HEAD + 8 * self._count))
 
     def unpack(self, packed: bytes) -> None:
         if len(packed) % 8 or not packed:
             raise ValueError(f"a case's inputs have {len(packed)} bytes")
         self._count = len(packed) // 8 - 1
         self._reserve(self._count)
-        self._bytes[: len(packed)] = _little_endian(packed)
+        raw.put_bytes(self._bytes, 0, _little_endian(packed), 0, len(packed))
         self.labels = self._words[1] & 0x7FFFFFFF
         self.labels = self.labels << 32 | self._words[0]
         size = 1

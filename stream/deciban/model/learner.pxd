@@ -3,6 +3,7 @@ cimport cython
 from deciban.model.features.feature cimport Feature
 from deciban.model.parameters cimport Parameters
 from deciban.model.prediction cimport Prediction
+from deciban.model.row cimport Row
 from deciban.model.update cimport Update
 
 @cython.final
@@ -13,6 +14,7 @@ cdef class Learner:
 
     @cython.locals(prediction=Prediction)
     cpdef Prediction score(self, x, Prediction reuse=*)
+    cpdef double log_odds(self, x)
     @cython.locals(feature=Feature, known=dict, names=list)
     cpdef list texts_for_numbers(self, dict x)
     @cython.locals(prediction=Prediction)

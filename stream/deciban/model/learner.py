@@ -52,8 +52,15 @@ class Learner:
     def score(self, x: dict[Any, Any] | Row, reuse: Prediction | None = None) -> Prediction:
         """`reuse` is a prediction that the caller has finished with: refilling it is quicker."""
         prediction = Prediction() if reuse is None else reuse
-        prediction.make(self.model, x.features() if isinstance(x, Row) else x)
+        prediction.make(self.model, x)
         return prediction
+
+    def log_odds(self, x: dict[Any, Any] | Row) -> float:
+        """A score with no reasons. It is quickest for the very row that was last taught."""
+        if isinstance(x, Row) and self._fresh.features is x:
+            self._fresh.remake(self.model)
+            return self._fresh.log_odds
+        return self.score(x, self._fresh).log_odds
 
     def texts_for_numbers(self, x: dict[Any, Any]) -> list[Any] | None:
         """The features that have text here, and mostly numbers so far."""
@@ -67,7 +74,7 @@ class Learner:
 
     def learn(
         self,
-        event: Prediction | dict[Any, Any],
+        event: Prediction | dict[Any, Any] | Row,
         label: bool,
         weight: float = 1.0,
         inputs: bytes | None = None,
@@ -97,12 +104,9 @@ class Learner:
 
     def learn_and_rescore(self, prediction: Prediction, label: bool, weight: float = 1.0) -> float:
         """Learn, and return the event's log-odds from the updated weights. The prediction is used up."""
-        current, drops = prediction.is_current(self.model), self.model.vocabulary.drops
         self.learn(prediction, label, weight)
-        if current and drops == self.model.vocabulary.drops:
-            prediction.remake(self.model)
-            return prediction.log_odds
-        return self.score(prediction.features, self._fresh).log_odds
+        prediction.remake(self.model)
+        return prediction.log_odds
 
     def expect(self, rate: float | None) -> None:
         """Start from this share of yeses. Labels soon outweigh it."""

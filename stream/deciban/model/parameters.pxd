@@ -5,6 +5,7 @@ from deciban.model.features.pairs cimport Pairs
 from deciban.model.features.twins cimport Twins
 from deciban.model.features.vocabulary cimport Vocabulary
 from deciban.model.inputs cimport Inputs
+from deciban.model.leaves cimport forest as forests
 from deciban.model.leaves.forest cimport Forest
 from deciban.model.regression.bias cimport BiasAndDrift
 from deciban.model.regression.calibration cimport Calibration

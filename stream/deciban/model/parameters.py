@@ -6,6 +6,7 @@ from deciban.model.features.pairs import Pairs
 from deciban.model.features.twins import Twins
 from deciban.model.features.vocabulary import Vocabulary
 from deciban.model.inputs import Inputs
+from deciban.model.leaves import forest as forests
 from deciban.model.leaves.forest import Forest
 from deciban.model.regression.bias import BiasAndDrift
 from deciban.model.regression.calibration import Calibration
@@ -45,4 +46,9 @@ class Parameters:
         """What this much evidence, alone, adds to a score."""
         if not self.decorrelate:
             return evidence
-        return evidence * self.calibration.sharpness(self.base.log_odds, self.bias.lever(), evidence)
+        base, lever, calibration = self.base.log_odds, self.bias.lever(), self.calibration
+        return evidence * calibration.sharpness(base, lever, evidence, calibration.published(base, lever))
+
+    def kept(self) -> float:
+        """How much of the features' sum is left in a score, beside the leaves."""
+        return 1.0 - self.calibration.share() * (1.0 - forests.GIVEN) if self.forest.trees else 1.0

@@ -4,6 +4,7 @@
 from typing import Any
 
 from deciban.model import bounds
+from deciban.model import row as rows
 from deciban.model.features import feature as features
 from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.features.pairs import PairReading
@@ -13,8 +14,11 @@ from deciban.model.leaves.walk import Walk
 from deciban.model.parameters import Parameters
 from deciban.model.reasons import Reason
 from deciban.model.regression import bias as biases
-from deciban.model.values import plain_name, plain_sign, plain_value
+from deciban.model.row import Cursor, Row
+from deciban.model.values import MAX_TEXT, plain_name, plain_sign, plain_value
 
+LONGEST_PLAIN = MAX_TEXT
+SPARE = 32  # readings, beyond twice the last event's, that are kept for features that may come back
 FORESEEN = 16  # reasons: up to this limit, the weakest that stays in is found before any is built
 
 
@@ -27,7 +31,7 @@ class Prediction:
         self.leaves = 0.0  # what they would add to the lever, at a share of 1
         self.walk = Walk()
         self.version = 0  # lessons that the model had learned
-        self.features: dict[Any, Any] = {}
+        self.features: Any = {}  # the dict or the row that was scored
         self.readings = Readings()
         self.pairs: list[PairReading] = []
         self.unknown: dict[Any, Any] = {}  # name: plain value, for features that the model has not met
@@ -36,14 +40,18 @@ class Prediction:
         self.feature_scale = self.leaf_scale = 0.0  # from what each adds to its sum, to its reason
         self.model: Parameters | None = None
         self.revision = -1
-        self._given: list[Reading] = []  # the first `_count` are this event's, in the order of its keys
         self._ranking = _Ranking()
-        self._count = 0
-        self._keys = 0  # how many of them the event gave itself
+        self._cursor = Cursor()
+        # Events are much alike, so each recent feature keeps its reading, and that knows which came next.
+        self._pool: list[Reading] = []  # in the order of their features
+        self._made: list[Reading] = []  # the same by their indexes, and then some to use again
+        self._first = 0  # the index of the reading that came first
+        self._last: Reading | None = None
+        self._turn = 0  # counts the events. The readings that have it are this one's
+        self._keys = 0  # how many the event had, if it was a dict
         self._drops = 0  # the vocabulary's, when it was made
-        self._lacks = False  # whether any is of an absence
+        self._lacks = False  # whether any reading is of an absence
         self._is_partial = False
-        self._in_order = False  # whether `readings` still holds just those, sorted
 
     @property
     def probability(self) -> float:
@@ -56,30 +64,48 @@ class Prediction:
         """Whether this is the event that was scored, object for object."""
         if len(x) != self._keys or self.unknown:
             return False
-        index = 0
+        index = self._first
         for name, value in x.items():
-            reading = self._given[index]
+            if index >= len(self._pool):
+                return False
+            reading = self._made[index]
             if reading.key is not name or reading.value is not value:
                 return False
-            index += 1  # noqa: SIM113 (enumerate would not compile to C here)
+            if value is None or reading.turn != self._turn:
+                return False
+            index = reading.follower
         return True
 
-    def make(self, model: Parameters, x: dict[Any, Any]) -> None:
-        # The last event's readings tell which features these keys are, if no feature has gone since.
-        familiar = self._keys if self.model is model and self._drops == model.vocabulary.drops else 0
+    def make(self, model: Parameters, x: dict[Any, Any] | Row) -> None:
+        is_crowded = len(self._pool) > 2 * len(self.readings.all) + SPARE
+        if self.model is not model or self._drops != model.vocabulary.drops or is_crowded:
+            self._pool = []
         self.model, self._drops = None, model.vocabulary.drops  # None in case the event is refused
-        self._read(model, x, familiar)
+        if isinstance(x, Row):
+            self._read_row(model, x)
+        else:
+            self._read(model, x)
+        for names in model.named_pairs:
+            joint = _joint_value(x.features() if isinstance(x, Row) else x, names, model.symmetric)
+            if joint is not None:
+                self._hold_plain(model, self._reading_for(model, names), names, joint)
+        self._gather()
+        self._read_absences(model)
         self._weigh(model)
         self.features, self.model, self.revision, self.version = x, model, model.revision, model.base.labels
 
     def remake(self, model: Parameters) -> None:
-        """Score the same event after one lesson that evicted nothing, which spares reading it again."""
-        if self.unknown or self._lacks:
+        """Score the same event again. Unless a feature has come or gone since, that spares reading it."""
+        if self.model is not model or self._drops != model.vocabulary.drops or self.unknown:
             self.make(model, self.features)
             return
         for reading in self.readings.all:
-            if reading.cell is None and reading.kind != features.NUMBER:  # the lesson gave it one
+            if reading.kind == features.ABSENT:
+                reading.turn = 0
+            elif reading.kind != features.NUMBER and reading.cell is None:  # a lesson may have given it one
                 reading.hold(reading.value, model.symmetric)
+        if self._lacks:
+            self._gather()
         self._read_absences(model)
         self._weigh(model)
         self.revision, self.version = model.revision, model.base.labels
@@ -89,13 +115,9 @@ class Prediction:
         base, bias, readings, shrinkage = model.base, model.bias, self.readings, model.width.shrinkage
         self.run, self.recent, self.lasting = bias.run_mean, bias.recent_mean, bias.lasting_mean
         self.corrections_share = bias.corrections.share
-        for reading in readings.all:
-            reading.weigh(base)
+        readings.weigh(base)
         model.twins.stand_in(readings)
-        total = self.corrections = 0.0
-        for reading in readings.all:
-            total += reading.contribute(self.corrections_share)
-            self.corrections += reading.gate * reading.correction
+        total, self.corrections = readings.contribute(self.corrections_share), readings.corrections
         if len(self.pairs) != len(model.pairs.active):
             self.pairs = [PairReading() for _ in model.pairs.active]
         for index in range(len(self.pairs)):
@@ -118,44 +140,50 @@ class Prediction:
         self.prior = base
         if model.decorrelate:
             self.base, self.curved = base, calibration.curve(lever + total)
-            self.prior, sharpness = (
-                calibration.published(base, lever),
-                calibration.sharpness(base, lever, total),
-            )
+            self.prior = calibration.published(base, lever)
+            sharpness = calibration.sharpness(base, lever, total, self.prior)
         self.log_odds = self.prior + sharpness * total
         self.feature_scale, self.leaf_scale = sharpness * kept, sharpness * share
 
     def alone(self, model: Parameters, reading: Reading) -> float:
         """The reason that one value gives when nothing else is known."""
-        self.readings.all, self._in_order, self.model = [reading], False, None
+        self.readings.all, self.model = [reading], None
         self._is_partial = model.vocabulary.usual.is_partial(reading.feature.usual)
         reading.weigh(model.base)
         self._add_leaves(model, reading.contribute(model.bias.corrections.share))
         return self.log_odds - self.prior
 
-    def _read(self, model: Parameters, x: dict[Any, Any], familiar: int) -> None:
-        known, self._count = model.vocabulary.features, 0
+    def _read(self, model: Parameters, x: dict[Any, Any] | None) -> None:
+        self._turn, self._last, self._keys = self._turn + 1, None, 0 if x is None else len(x)
         if self.unknown:
             self.unknown = {}
-        for name, value in x.items():
-            if self._count < familiar and type(name) is str:
-                reading = self._given[self._count]
-                if _is_same_name(reading.key, name) and not model.symmetric and reading.hold_usual(value):
-                    reading.key = name
-                    self._count += 1
-                    continue
-            feature = known.get(name)
-            if feature is not None and not model.symmetric and self._next(feature, name).hold_usual(value):
-                self._count += 1
+        if x is not None:
+            for name, value in x.items():
+                reading = self._reading_for(model, name)
+                if reading is not None and not model.symmetric and reading.hold_usual(value):
+                    reading.turn = self._turn
+                else:
+                    self._hold(model, reading, name, value)
+
+    def _read_row(self, model: Parameters, row: Row) -> None:
+        try:
+            self._read(model, row.given)
+            self._read_packed(model, row)
+        except (TypeError, ValueError):  # what was refused may be a value over which a later one wins
+            self._read(model, row.features())
+        self._keys = -1
+
+    def _read_packed(self, model: Parameters, row: Row) -> None:
+        cursor = self._cursor
+        cursor.start(row)
+        while cursor.advance():
+            reading = self._reading_for(model, cursor.name)
+            is_usual = cursor.kind <= rows.REAL and abs(cursor.number) < features.MAX_WHOLE
+            if is_usual and reading is not None and not model.symmetric:
+                reading.kind, reading.number, reading.value = features.NUMBER, cursor.number, None
+                reading.is_whole, reading.turn = cursor.kind != rows.REAL, self._turn
             else:
-                plain = plain_sign(name, value) if model.symmetric else plain_value(name, value)
-                self._take(model, name if feature is not None else plain_name(name), plain)
-        self._keys = self._count
-        for names in model.named_pairs:
-            self._take(model, names, _joint_value(x, names, model.symmetric))
-        if not self._in_order or self._count != len(self.readings.all):
-            self._sort()
-        self._read_absences(model)
+                self._hold(model, reading, cursor.name, cursor.value())
 
     def _read_absences(self, model: Parameters) -> None:
         usual = model.vocabulary.usual
@@ -164,56 +192,75 @@ class Prediction:
         self._lacks, self._is_partial = bool(missing), usual.is_partial(present)
         if missing:
             for feature in missing:
-                reading = self._next(feature, None)
-                reading.hold(None, False)
-                self._count += 1
-                self._insert(reading)
+                reading = self._pooled(feature)
+                reading.kind, reading.value, reading.turn = features.ABSENT, None, self._turn
+            self._gather()
 
-    def _take(self, model: Parameters, name: Any, plain: Any) -> None:
-        if plain is None:
-            return
-        feature = model.vocabulary.features.get(name)
-        if feature is None:
+    def _hold(self, model: Parameters, reading: Reading | None, name: Any, value: Any) -> None:
+        if model.symmetric:
+            value = plain_sign(name, value)
+        elif not _is_plain(value):
+            value = plain_value(name, value)
+        if reading is None and not (type(name) is str and _is_plain_text(name)):
+            name = plain_name(name)
+            reading = self._reading_for(model, name)
+        self._hold_plain(model, reading, name, value)
+
+    def _hold_plain(self, model: Parameters, reading: Reading | None, name: Any, plain: Any) -> None:
+        """Of two values for one feature the last counts, even if it is missing."""
+        if reading is not None:
+            reading.hold(plain, model.symmetric)
+            reading.turn = 0 if plain is None else self._turn
+        elif plain is not None:
             self.unknown[name] = plain
         else:
-            self._next(feature, name).hold(plain, model.symmetric)
-            self._count += 1
+            self.unknown.pop(name, None)
 
-    def _next(self, feature: Feature, name: Any) -> Reading:
-        if self._count == len(self._given):
-            self._given.append(Reading(feature))
-            self._in_order = False
-        reading = self._given[self._count]
-        if reading.feature is not feature:
-            reading.feature, self._in_order = feature, False
-        reading.key = name
+    def _reading_for(self, model: Parameters, name: Any) -> Reading | None:
+        """None if the model has not met that name."""
+        index = self._first if self._last is None else self._last.follower
+        reading = self._made[index] if index < len(self._pool) else None
+        if reading is None or not _is_same_name(reading.key, name):
+            feature = model.vocabulary.features.get(name)
+            if feature is None:
+                return None
+            reading = self._pooled(feature)
+            if self._last is None:
+                self._first = reading.index
+            else:
+                self._last.follower = reading.index
+        if reading.key is not name:
+            reading.key = name
+        self._last = reading
         return reading
 
-    def _sort(self) -> None:
-        self.readings.all = []
-        for index in range(self._count):
-            self._insert(self._given[index])
-        self._in_order = len(self.readings.all) == self._count
+    def _pooled(self, feature: Feature) -> Reading:
+        """Its reading. One that is new goes to its feature's place in the order, which is mostly the end."""
+        pool = self._pool
+        at = features.place_of(feature, pool)
+        if at < len(pool):
+            reading = pool[at]
+            if reading.feature is feature:
+                return reading
+        if len(pool) == len(self._made):
+            self._made.append(Reading(feature))
+        reading = self._made[len(pool)]
+        reading.feature, reading.key, reading.index, reading.turn = feature, feature.name, len(pool), 0
+        pool.insert(at, reading)
+        return reading
 
-    def _insert(self, reading: Reading) -> None:
-        """Put a reading at its feature's place in the order, which is mostly the end."""
-        readings, order = self.readings.all, reading.feature.order
-        low, high = 0, len(readings)
-        middle = high - 1
-        while low < high:
-            other = readings[middle]
-            if other.feature.order == order:  # of two spellings of one name, the last counts
-                readings[middle] = reading
-                return
-            if other.feature.order < order:
-                low = middle + 1
-            else:
-                high = middle
-            middle = (low + high) >> 1
-        if low == len(readings):
-            readings.append(reading)
-        else:
-            readings.insert(low, reading)
+    def _gather(self) -> None:
+        """Bring `readings` to this event's, which are mostly the last one's."""
+        readings, count = self.readings.all, 0
+        for reading in self._pool:
+            if reading.turn == self._turn:
+                if count == len(readings):
+                    readings.append(reading)
+                elif readings[count] is not reading:
+                    readings[count] = reading
+                count += 1
+        while len(readings) > count:
+            readings.pop()
 
     def reasons(self, limit: int = -1, say: words.Say | None = None) -> list[Reason]:
         """The strongest first; all of them if `limit` is -1. With the prior, all add up to the log-odds."""
@@ -222,29 +269,30 @@ class Prediction:
         for reading in self.readings.all:
             reading.reason = self.feature_scale * reading.contribution
         walk.group()
-        for group in range(walk.groups):
-            if self._joins_its_feature(group):
+        for group in range(1, walk.groups):
+            used = walk.sets[group]
+            if not used & (used - 1) and self._joins_its_feature(group):
                 walk.sums[group] = 0.0
             ranking.expect(self.leaf_scale * walk.sums[group])
         for reading in self.readings.all:
             if reading.kind != features.TOKENS:
                 ranking.expect(reading.reason)
         for reading in self.readings.all:
-            self._rank(reading)
+            if reading.kind == features.TOKENS or abs(reading.reason) >= ranking.floor:
+                self._rank(reading)
         for pair in self.pairs:
             log_odds = self.feature_scale * pair.contribution
             if pair.placed and abs(log_odds) >= ranking.floor:
                 names = [pair.pair.first.name, pair.pair.second.name]
-                ranking.add(names, [pair.first.value, pair.second.value], log_odds, -1)
-        for group in range(walk.groups):
+                ranking.add(names, [pair.first.held(), pair.second.held()], log_odds, -1)
+        for group in range(1, walk.groups):
             log_odds = self.leaf_scale * walk.sums[group]
-            if log_odds:
+            if abs(log_odds) >= ranking.floor and log_odds:
                 feature = walk.only_feature(group)
                 if feature is None:
                     ranking.add(None, None, log_odds, group)
                 else:  # it is absent, or a list with no known token
-                    own = self.readings.of(feature)
-                    ranking.add(feature.name, None if own is None else own.value, log_odds, -1)
+                    ranking.add(feature.name, self.readings.value_of(feature), log_odds, -1)
         return ranking.reasons(walk, self.readings, say)
 
     def _joins_its_feature(self, group: int) -> bool:
@@ -265,8 +313,8 @@ class Prediction:
                 self._ranking.add(name, token, own + of_leaves / len(reading.tokens), -1)
         elif type(reading.value) is tuple:  # a named pair of categories
             self._ranking.add(list(name), list(reading.value), reading.reason, -1)
-        elif reading.value is not None or reading.reason:
-            self._ranking.add(name, reading.value, reading.reason, -1)
+        elif reading.kind != features.ABSENT or reading.reason:
+            self._ranking.add(name, reading.held(), reading.reason, -1)
 
     def inputs(self) -> bytes:
         """What the filter's terms were given, to be kept for a label that comes late."""
@@ -348,8 +396,25 @@ class _Candidate:
         self.name, self.value, self.log_odds, self.group = name, value, log_odds, group
 
 
-def _is_same_name(key: Any, name: str) -> bool:
-    return key is name or (type(key) is str and name == key)
+def _is_same_name(key: Any, name: Any) -> bool:
+    return key is name or (type(key) is str and type(name) is str and _is_same_text(key, name))
+
+
+def _is_same_text(one: str, other: str) -> bool:
+    return one == other
+
+
+def _is_plain_text(text: str) -> bool:
+    return len(text) <= LONGEST_PLAIN and text.isascii()
+
+
+def _is_plain(value: Any) -> bool:
+    """For the usual kinds, without the cost of `plain_value`."""
+    if type(value) is str:
+        return _is_plain_text(value)
+    if type(value) is float or type(value) is int:
+        return bool(-features.MAX_WHOLE < value < features.MAX_WHOLE)
+    return value is None or type(value) is bool
 
 
 def _joint_value(x: dict[Any, Any], names: tuple[Any, Any], symmetric: bool) -> Any:

@@ -160,7 +160,7 @@ def _dump_knots(knots: Knots) -> version_3.Knots:
         traffics=[knot.traffic for knot in knots.knots],
         ranks=[knot.rank for knot in knots.knots],
         passing=[knot.passing for knot in knots.knots],
-        cells=_pack([knot.cell for knot in knots.knots]),
+        cells=_pack(knots.knots),
     )
 
 
@@ -170,7 +170,9 @@ def _load_knots(knots: Knots, saved: version_3.Knots) -> None:
     knots.knots = [Knot(position) for position in saved.positions]
     columns = saved.traffics, saved.ranks, saved.passing, _unpack(saved.cells)
     for knot, fields in zip(knots.knots, zip(*columns, strict=True), strict=True):
-        knot.traffic, knot.rank, knot.passing, knot.cell = fields
+        knot.traffic, knot.rank, knot.passing, cell = fields
+        for name in _CELL_CODES:
+            setattr(knot, name, getattr(cell, name))
     knots.reindex()
 
 

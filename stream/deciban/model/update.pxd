@@ -21,6 +21,7 @@ cdef long long YOUNG, OUTGROWN, UPKEEP
 cdef class Update:
     cdef Parameters model
     cdef double _error
+    cdef list _listed
 
     @cython.locals(reading=Reading)
     cdef void apply(self, Prediction prediction, double yeses, double events, bytes inputs, bint whole)
@@ -38,7 +39,7 @@ cdef class Update:
     cdef void _measure_width(self, Prediction prediction) noexcept
     @cython.locals(reading=Reading, readings=Readings)
     cdef Readings _admit_unknown(self, Prediction prediction)
-    @cython.locals(reading=Reading, pair=PairReading)
+    @cython.locals(reading=Reading, pair=PairReading, term=Term, count=Py_ssize_t)
     cdef list _terms(self, Prediction prediction, Readings readings)
     @cython.locals(term=Term, then=double)
     cdef double _recall(self, list terms, Inputs inputs, bint outgrown)
@@ -46,4 +47,5 @@ cdef class Update:
     cdef void _recall_evidence(self, Prediction prediction) noexcept
     cdef void _keep_up(self, list terms, Readings readings)
 
+cdef Py_ssize_t _put(list terms, Py_ssize_t at, Term term) except -1
 cdef double _maturity(BaseRate base) noexcept

@@ -45,6 +45,7 @@ class Update:
     def __init__(self, model: Parameters) -> None:
         self.model = model
         self._error = 0.0  # what the gradient steps leave for the corrections
+        self._listed: list[Term] = []  # what `_terms` last gave, which mostly need not change
 
     def apply(
         self, prediction: Prediction, yeses: float, events: float, inputs: bytes | None, whole: bool
@@ -246,7 +247,7 @@ class Update:
         model, width, readings = self.model, self.model.width, Readings()
         readings.all += prediction.readings.all
         share = width.first_share() if model.decorrelate else 1.0
-        for name in sorted(prediction.unknown, key=ascii):
+        for name in model.vocabulary.admissible(prediction.unknown, model.base.labels):
             reading = Reading(model.vocabulary.admit(name, share, width.prior * width.shrinkage))
             reading.hold(prediction.unknown[name], model.symmetric)
             readings.all.append(reading)
@@ -257,18 +258,22 @@ class Update:
         bias = self.model.bias
         bias.run.input, bias.recent.input = prediction.run, prediction.recent
         bias.lasting.input, bias.corrections.input = prediction.lasting, prediction.corrections
-        terms = bias.terms[:]
+        terms, count = self._listed, 0
+        for term in bias.terms:
+            count = _put(terms, count, term)
         for reading in readings.all:
             feature = reading.feature
             feature.counted.input = reading.gate * reading.evidence
-            terms.append(feature.counted)
+            count = _put(terms, count, feature.counted)
             if feature.has_numbers:
                 feature.slope.input = reading.gate * reading.standard
-                terms.append(feature.slope)
+                count = _put(terms, count, feature.slope)
         for pair in prediction.pairs:
             if pair.placed:
                 pair.pair.term.input = pair.input
-                terms.append(pair.pair.term)
+                count = _put(terms, count, pair.pair.term)
+        while len(terms) > count:
+            terms.pop()
         return terms
 
     def _recall(self, terms: list[Term], inputs: Inputs, outgrown: bool) -> float:
@@ -286,7 +291,7 @@ class Update:
         for reading in prediction.readings.all:
             slot = reading.feature.column
             if slot >= 0 and self.model.forest.columns.kinds[slot] == slots.EVIDENCE and reading.gate:
-                evidence = reading.feature.counted.input / reading.gate
+                evidence, prediction.walk.is_plain = reading.feature.counted.input / reading.gate, False
                 prediction.walk.row[slot] = (
                     evidence if evidence and reading.kind != features.ABSENT else slots.MISSING
                 )
@@ -300,6 +305,14 @@ class Update:
             model.kalman.promote(terms, len(model.bias.terms))
         if model.steps % UPKEEP == 0:
             model.twins.review()
+
+
+def _put(terms: list[Term], at: int, term: Term) -> int:
+    if at == len(terms):
+        terms.append(term)
+    elif terms[at] is not term:
+        terms[at] = term
+    return at + 1
 
 
 def _maturity(base: BaseRate) -> float:

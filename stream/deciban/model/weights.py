@@ -62,7 +62,13 @@ def summaries(model: Parameters) -> list[Summary]:
     for pair in model.pairs.active:
         presence = min(pair.first.presence(model.base), pair.second.presence(model.base))
         found.append(
-            Summary(_name(pair), "pair", model.published(pair.term.strength) * presence, presence, pair.size)
+            Summary(
+                _name(pair),
+                "pair",
+                model.published(pair.term.strength) * presence,
+                presence,
+                pair.size,
+            )
         )
     return sorted(found + _leaf_summaries(model), key=lambda summary: -summary.effect)
 
@@ -86,7 +92,7 @@ def _feature_rows(model: Parameters, feature: Feature) -> Iterator[Weight]:
         return Weight(feature.name, value, max(yes, 0.0), max(no, 0.0), prediction.alone(model, reading))
 
     if feature.has_numbers:
-        knots = {knot.position: knot.cell for knot in feature.knots.knots}
+        knots = {knot.position: knot for knot in feature.knots.knots}
         pockets = {at: counts for at, *counts in feature.steps.counts} if feature.steps else {}
         yield from [row(at, at, knots.get(at), *pockets.get(at, ())) for at in sorted(knots.keys() | pockets)]
     for value in list(feature.cells):
@@ -140,7 +146,7 @@ def _leaf_summaries(model: Parameters) -> list[Summary]:
     paired = [
         set(names) for names in (*model.named_pairs, *map(_name, model.pairs.active))
     ]  # they have a line
-    events = {tree: max(tree.yes[0] + tree.no[0], 1e-9) for tree in model.forest.trees}
+    events = {tree: max(tree.events(), 1e-9) for tree in model.forest.trees}
     for group, members in model.forest.groups().items():
         effect = scale * sum(
             abs(weight) * max(yes + no, 0.0) / events[tree] for tree, _, yes, no, weight in members

@@ -18,17 +18,22 @@ cdef class BaseRate:
     cdef void note_lag(self, double lag) noexcept
     cdef void heed_rarity(self) noexcept
 
-@cython.final
 cdef class Cell:
     cdef public double yes, no, correction, squares
     cdef public long long stamp
     cdef public int level
 
+    @cython.final
     cdef double evidence(self, BaseRate base) noexcept
+    @cython.final
     cdef double agreement(self, BaseRate base) noexcept
+    @cython.final
     cdef double faded_correction(self, BaseRate base) noexcept
     cpdef void fade(self, BaseRate base) noexcept
     cpdef bint differs(self, BaseRate base) noexcept
+    @cython.final
     cdef void count(self, BaseRate base, double yes, double no) noexcept
+    @cython.final
     cdef void learn(self, BaseRate base, double yes, double no, double error) noexcept
+    @cython.final
     cdef void take_from(self, Cell other, double part) noexcept

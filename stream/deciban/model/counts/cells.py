@@ -131,7 +131,9 @@ class Cell:
         )
 
     def count(self, base: BaseRate, yes: float, no: float) -> None:
-        self.fade(base)
+        if base.fading:
+            self.fade(base)
+        self.stamp = base.labels
         self.yes += yes
         self.no += no
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model cimport bounds
+from deciban.model cimport bounds, raw
 from deciban.model.counts.cells cimport BaseRate, Cell
 
 cdef Py_ssize_t EXACT_KNOTS, MAX_KNOTS, REVIEW_EVERY
@@ -9,10 +9,8 @@ cdef double HORIZON, CROWDED, KNOTS_PER_CUBE_ROOT, CHANCE, NATS_PER_SHARE
 cdef double SPREAD_HORIZON, STANDARD_LIMIT, OUTLIER, INFINITE
 
 @cython.final
-@cython.no_gc
-cdef class Knot:
+cdef class Knot(Cell):
     cdef public double position, traffic, rank, passing
-    cdef public Cell cell
 
 @cython.final
 cdef class Place:
@@ -27,11 +25,12 @@ cdef class Knots:
     cdef public Knot floor
     cdef public long long seen
     cdef public double traffic, crowded
-    cdef double[66] _positions
+    cdef double[8] _eighths
+    cdef double[72] _positions
 
     @cython.locals(knot=Knot, index=Py_ssize_t)
     cpdef void reindex(self)
-    @cython.locals(low=Py_ssize_t, span=Py_ssize_t)
+    @cython.locals(low=Py_ssize_t, eights=Py_ssize_t, ones=Py_ssize_t, index=Py_ssize_t)
     cdef inline void locate(self, double value, Place place) noexcept
     @cython.locals(lower=Knot, upper=Knot)
     cdef void weigh(self, double value, BaseRate base, Place place) noexcept

@@ -3,7 +3,7 @@
 
 import math
 
-from deciban.model import bounds
+from deciban.model import bounds, raw
 from deciban.model.counts.cells import BaseRate, Cell
 
 EXACT_KNOTS = 32  # the first distinct values get a knot each, so small codes are counted like categories
@@ -20,12 +20,13 @@ OUTLIER = 10.0  # deviations: a value beyond this moves the spread as if it were
 INFINITE = float("inf")
 
 
-class Knot:
-    __slots__ = ("cell", "passing", "position", "rank", "traffic")
+class Knot(Cell):
+    __slots__ = ("passing", "position", "rank", "traffic")
 
     def __init__(self, position: float) -> None:
+        self.yes = self.no = self.correction = self.squares = 0.0
+        self.stamp, self.level = 0, -1
         self.position = position
-        self.cell = Cell()
         self.traffic = 0.0  # recent count
         self.rank = 0.5  # the share of the traffic below it
         self.passing = 0.0  # recent values between this knot and the next
@@ -50,24 +51,31 @@ class Knots:
         self.seen = 0
         self.traffic = 0.0
         self.crowded = 0.0
-        self._positions = bounds.zeros(MAX_KNOTS + 2)
+        self._positions, self._eighths = bounds.zeros(MAX_KNOTS + 8), bounds.zeros(8)
         self.reindex()
+        raw.untrack(self)
+        raw.untrack(self.knots)
 
     def reindex(self) -> None:
-        """Copy the positions side by side, for the search. One past the last is infinite."""
+        """Copy the positions side by side, for the search. Those past the last are infinite."""
         if not 0 < len(self.knots) <= MAX_KNOTS + 1:
             raise ValueError(f"a number has {len(self.knots)} knots")
         for index in range(len(self.knots)):
             knot = self.knots[index]
             self._positions[index] = knot.position
-        self._positions[len(self.knots)] = INFINITE
+        for index in range(len(self.knots), MAX_KNOTS + 8):
+            self._positions[index] = INFINITE
+        for index in range(8):
+            self._eighths[index] = self._positions[8 * index + 8]
 
     def locate(self, value: float, place: Place) -> None:
-        low, span = 0, len(self.knots)
-        while span > 1:  # a binary search with no branch to mispredict
-            half = span >> 1
-            low += half * (self._positions[low + half] <= value)
-            span -= half
+        """Count the knots at or below it, by eights and then singly: few lines of the cache, no branch."""
+        eights = ones = 0
+        for index in range(8):
+            eights += self._eighths[index] <= value
+        for index in range(1, 8):
+            ones += self._positions[8 * eights + index] <= value
+        low = min(8 * eights + ones, len(self.knots) - 1)
         place.index = low
         place.fraction = max(0.0, value - self._positions[low]) / (
             self._positions[low + 1] - self._positions[low]
@@ -76,13 +84,13 @@ class Knots:
     def weigh(self, value: float, base: BaseRate, place: Place) -> None:
         self.locate(value, place)
         lower = self.knots[place.index]
-        place.evidence = lower.cell.evidence(base)
-        place.correction = lower.cell.faded_correction(base)
+        place.evidence = lower.evidence(base)
+        place.correction = lower.faded_correction(base)
         place.rank = lower.rank
         if place.fraction:
             upper = self.knots[place.index + 1]
-            place.evidence = place.between(place.evidence, upper.cell.evidence(base))
-            place.correction = place.between(place.correction, upper.cell.faded_correction(base))
+            place.evidence = place.between(place.evidence, upper.evidence(base))
+            place.correction = place.between(place.correction, upper.faded_correction(base))
             place.rank = place.between(place.rank, upper.rank)
 
     def are_exact(self) -> bool:
@@ -105,11 +113,11 @@ class Knots:
             else:
                 gap.passing += 1.0
         rest = 1.0 - fraction
-        lower.cell.learn(base, rest * yes, rest * no, rest * error)
+        lower.learn(base, rest * yes, rest * no, rest * error)
         lower.traffic += rest
         if fraction:
             upper = self.knots[place.index + 1]
-            upper.cell.learn(base, fraction * yes, fraction * no, fraction * error)
+            upper.learn(base, fraction * yes, fraction * no, fraction * error)
             upper.traffic += fraction
         if len(self.knots) > MAX_KNOTS:
             self.merge(self._least_worth(lower), base)
@@ -120,8 +128,8 @@ class Knots:
 
     def _add(self, value: float, place: Place, gap: Knot, base: BaseRate) -> Knot:
         knot = Knot(value)
-        knot.cell.fade(base)
-        knot.cell.correction = place.correction * base.kept(base.labels - 1)
+        knot.fade(base)
+        knot.correction = place.correction * base.kept(base.labels - 1)
         self._inherit(knot, self.knots[place.index], gap.passing * (1.0 - place.fraction), base)
         if place.fraction:
             self._inherit(knot, self.knots[place.index + 1], gap.passing * place.fraction, base)
@@ -135,9 +143,9 @@ class Knots:
             self._move(donor, heir, traffic / max(donor.traffic, 2.0 * traffic), base)
 
     def _move(self, donor: Knot, heir: Knot, part: float, base: BaseRate) -> None:
-        donor.cell.fade(base)
-        heir.cell.fade(base)
-        heir.cell.take_from(donor.cell, part)
+        donor.fade(base)
+        heir.fade(base)
+        heir.take_from(donor, part)
         heir.traffic += part * donor.traffic
         donor.traffic *= 1.0 - part
 
@@ -160,7 +168,7 @@ class Knots:
         lower = self.knots[index - 1 if index else 1]
         upper = self.knots[index + 1 if index + 1 < len(self.knots) else index - 1]
         part = 0.0 if lower is upper else (knot.position - lower.position) / (upper.position - lower.position)
-        return _pooling_loss(knot.cell, 1.0 - part, lower.cell) + _pooling_loss(knot.cell, part, upper.cell)
+        return _pooling_loss(knot, 1.0 - part, lower) + _pooling_loss(knot, part, upper)
 
     def merge(self, index: int, base: BaseRate) -> None:
         """Remove a knot, and give its counts to its neighbours."""

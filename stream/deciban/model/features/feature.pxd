@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport bounds
+from deciban.model cimport bounds, raw
 from deciban.model.counts.cells cimport BaseRate, Cell
 from deciban.model.counts.knots cimport Knots, Place, Spread
 from deciban.model.regression.kalman cimport Term
@@ -9,6 +9,7 @@ from deciban.model.regression.relevance cimport Effect, Width
 cdef int CATEGORY, NUMBER, TOKENS, SIGN, ABSENT
 cdef long long NUMBER_LEVELS, LEVELS, STRENGTH_HORIZON, YOUNG, CONFINE_EVERY
 cdef double RECURRED, MAX_TESTED_EVIDENCE, MAX_WHOLE
+cdef list _NO_TOKENS
 
 @cython.final
 cdef class Feature:
@@ -41,11 +42,13 @@ cdef class Feature:
     cdef Cell _cell_for(self, value)
 
 @cython.final
-@cython.no_gc
 cdef class Reading:
     cdef readonly Feature feature
     cdef object key, value
     cdef int kind
+    cdef bint is_whole
+    cdef Py_ssize_t index, follower
+    cdef long long turn
     cdef Cell cell
     cdef Place place
     cdef list tokens
@@ -53,6 +56,7 @@ cdef class Reading:
 
     cdef bint hold_usual(self, value) except -1
     cpdef void hold(self, plain, bint symmetric)
+    cdef held(self)
     cpdef void weigh(self, BaseRate base) noexcept
     @cython.locals(cell=Cell)
     cdef void _weigh_tokens(self, BaseRate base)
@@ -63,6 +67,15 @@ cdef class Reading:
 @cython.final
 cdef class Readings:
     cdef public list all
+    cdef double corrections
 
-    @cython.locals(reading=Reading, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
+    @cython.locals(reading=Reading)
+    cdef void weigh(self, BaseRate base) noexcept
+    @cython.locals(reading=Reading)
+    cdef double contribute(self, double corrections_share) noexcept
+    @cython.locals(reading=Reading)
     cdef Reading of(self, Feature feature)
+    cdef value_of(self, Feature feature)
+
+@cython.locals(reading=Reading, low=Py_ssize_t, high=Py_ssize_t, middle=Py_ssize_t)
+cdef Py_ssize_t place_of(Feature feature, list readings) noexcept

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import bounds
+from deciban.model import bounds, raw
 from deciban.model.counts.cells import BaseRate, Cell
 from deciban.model.counts.knots import Knots, Place, Spread
 from deciban.model.counts.steps import Steps
@@ -22,6 +22,7 @@ MAX_TESTED_EVIDENCE = 10.0  # nats: one long list must not decide a feature's re
 YOUNG = 256  # labels. Past them its relevance is worked out at every eighth
 CONFINE_EVERY = 16  # labels: a power of two
 MAX_WHOLE = 9e18  # a larger integer is kept as a float, so that it fits any record
+_NO_TOKENS: list[Any] = []
 
 
 class Feature:
@@ -43,6 +44,8 @@ class Feature:
         self.column = -1  # its slot in the trees' rows, if it has one
         self.steps: Steps | None = None
         self.has_numbers = False  # until then it lacks what `start_numbers` sets
+        raw.untrack(self)
+        raw.untrack(self.levels)
 
     def start_numbers(self, first: float) -> None:
         self.has_numbers = True
@@ -149,16 +152,19 @@ class Reading:
     def __init__(self, feature: Feature) -> None:
         self.feature = feature
         self.key: Any = None  # its name, as the very object that the event had
-        self.value: Any = None
+        self.index = self.follower = self.turn = 0  # by which a `Prediction` finds it again
+        self.value: Any = None  # None too for a number from a packed row, until `held` is asked
+        self.is_whole = False  # of such a number
         self.kind = CATEGORY
         self.cell: Cell | None = None
         self.place = Place()
         self.number = self.evidence = self.correction = self.standard = self.own_weight = 0.0
-        self.tokens: list[Any] = []  # for each known one: itself, its evidence and its correction
+        self.tokens: list[Any] = _NO_TOKENS  # for each known one: itself, its evidence and its correction
         self.coordinate = -1.0  # in a pair's grid, if any
         self.borrowed = 0.0  # the share that it holds for twins that are missing
         self.gate = self.share = self.contribution = 0.0
         self.reason = 0.0  # what is published of it, with the leaves that read nothing else
+        raw.untrack(self)
 
     def hold_usual(self, value: Any) -> bool:
         """The short way, which takes only a value that is plain already."""
@@ -190,6 +196,11 @@ class Reading:
             self.kind, self.number = NUMBER, float(plain)
             if abs(self.number) > MAX_WHOLE:
                 self.value = self.number
+
+    def held(self) -> Any:
+        if self.value is None and self.kind == NUMBER:
+            return int(self.number) if self.is_whole else self.number
+        return self.value
 
     def weigh(self, base: BaseRate) -> None:
         """Look the value up. One that was never counted says nothing."""
@@ -254,17 +265,42 @@ class Readings:
 
     def __init__(self) -> None:
         self.all: list[Reading] = []
+        self.corrections = 0.0  # their sum, as of `contribute`
+
+    def weigh(self, base: BaseRate) -> None:
+        for reading in self.all:
+            reading.weigh(base)
+
+    def contribute(self, corrections_share: float) -> float:
+        total = corrections = 0.0
+        for reading in self.all:
+            total += reading.contribute(corrections_share)
+            corrections += reading.gate * reading.correction
+        self.corrections = corrections
+        return total
 
     def of(self, feature: Feature) -> Reading | None:
-        low, high = 0, min(len(self.all) - 1, feature.order)
-        middle = high  # where it is, if no feature before it is missing
-        while low <= high:
-            reading = self.all[middle]
-            if reading.feature is feature:
-                return reading
-            if reading.feature.order < feature.order:
-                low = middle + 1
-            else:
-                high = middle - 1
-            middle = (low + high + 1) >> 1
-        return None
+        at = place_of(feature, self.all)
+        reading = self.all[at] if at < len(self.all) else None
+        return reading if reading is not None and reading.feature is feature else None
+
+    def value_of(self, feature: Feature) -> Any:
+        reading = self.of(feature)
+        return None if reading is None else reading.held()
+
+
+def place_of(feature: Feature, readings: list[Reading]) -> int:
+    """Where its reading is, or would be. No two features have one order, so each miss tells how far."""
+    low, high = 0, min(len(readings), feature.order + 1)
+    middle = high - 1  # where it is, if no feature before it is missing
+    while low < high:
+        reading = readings[middle]
+        ahead = feature.order - reading.feature.order
+        if not ahead:
+            return middle
+        if ahead > 0:
+            low, high = middle + 1, min(high, middle + ahead + 1)
+        else:
+            low, high = max(low, middle + ahead), middle
+        middle = (low + high - 1) >> 1
+    return low

@@ -17,7 +17,6 @@ cdef class Pair:
     cdef public object steps
 
 @cython.final
-@cython.no_gc
 cdef class PairReading:
     cdef Pair pair
     cdef Reading first, second

@@ -35,8 +35,11 @@ class Twins:
     def stand_in(self, readings: Readings) -> None:
         covered = None
         for link in self.links:
+            if link.feature is covered:
+                continue
             own = readings.of(link.feature)
-            if (own is not None and own.speaks()) or link.feature is covered:
+            if own is not None and own.speaks():
+                covered = link.feature
                 continue
             twin = readings.of(link.twin)
             if twin is not None and twin.speaks():

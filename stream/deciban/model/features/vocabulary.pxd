@@ -10,7 +10,7 @@ from deciban.model.leaves.forest cimport Forest
 from deciban.model.regression.kalman cimport Filter
 
 cdef double KEPT, LARGEST_PAIR
-cdef long long VALUES_PER_FEATURE, FEWEST_FEATURES
+cdef long long VALUES_PER_FEATURE, FEWEST_FEATURES, MOST_NEW
 
 @cython.final
 cdef class Vocabulary:
@@ -23,10 +23,13 @@ cdef class Vocabulary:
     cdef public long long max_values, admitted, values, evictions, drops
 
     cpdef long long size(self) noexcept
+    cdef long long max_features(self) noexcept
     cdef Feature admit(self, name, double share, double gate)
     cpdef void confine(self, BaseRate base)
     @cython.locals(feature=Feature, pair=Pair)
     cpdef void drop(self, list victims)
+    @cython.locals(feature=Feature, pair=Pair)
+    cdef void _remove(self, list features)
     @cython.locals(feature=Feature, cell=Cell, pair=Pair)
     cdef list _evict_values(self, BaseRate base, long long size)
     @cython.locals(feature=Feature)

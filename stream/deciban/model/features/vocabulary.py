@@ -2,6 +2,7 @@
 """The features that the model holds, kept within its limits. The rare go first, and then the old."""
 
 from array import array
+from collections.abc import Sequence
 from typing import Any
 
 from deciban.model.counts.cells import BaseRate
@@ -15,6 +16,7 @@ from deciban.model.regression.kalman import Filter
 KEPT = 0.9  # of a limit: one sweep makes room for many events
 VALUES_PER_FEATURE = 10  # a feature takes the memory of many values, so their number has a limit too,
 FEWEST_FEATURES = 10_000  # but never one below this
+MOST_NEW = 500  # features a lesson, once each must displace another
 LARGEST_PAIR = 0.25  # of the limit: a larger pair goes before anything else
 
 
@@ -35,6 +37,17 @@ class Vocabulary:
     def size(self) -> int:
         return self.values + self.pairs.size() + self.forest.size
 
+    def max_features(self) -> int:
+        return max(self.max_values // VALUES_PER_FEATURE, FEWEST_FEATURES)
+
+    def admissible(self, unknown: dict[Any, Any], labels: int) -> list[Any]:
+        """Of a flood of names, every so many. The first moves on, so that one which recurs gets its turn."""
+        names = sorted(unknown, key=ascii)
+        if len(self.features) < int(KEPT * self.max_features()):
+            return names
+        step = (len(names) + MOST_NEW - 1) // MOST_NEW
+        return names[labels % step :: step]
+
     def admit(self, name: Any, share: float, gate: float) -> Feature:
         feature = self.features[name] = Feature(name, self.admitted, share, gate)
         self.admitted += 1
@@ -42,33 +55,39 @@ class Vocabulary:
         return feature
 
     def confine(self, base: BaseRate) -> None:
-        size, max_features = self.size(), max(self.max_values // VALUES_PER_FEATURE, FEWEST_FEATURES)
+        size, max_features = self.size(), self.max_features()
         if size <= self.max_values and len(self.features) <= max_features:
             return
         if size > self.max_values:
             self.drop(self._evict_values(base, size))
         if len(self.features) > max_features:
-            self.drop(self._rarest_features(base, max_features))
+            self._remove(self._rarest_features(base, max_features))
         self.evictions += size - self.size()
 
     def drop(self, victims: list[Any]) -> None:
         """Drop these features and pairs, the features left with no value, and whatever refers to either."""
-        gone = set(victims)
-        self.drops += 1
-        self.values = 0
-        for feature in list(self.features.values()):
+        gone, features, self.values = set(victims), [], 0
+        for feature in self.features.values():
+            self.values += feature.size()
             if feature in gone or not feature.size():
-                gone.add(feature)
-                del self.features[feature.name]
-                self.kalman.release(feature.counted)
-                self.forest.release(feature)
-                if feature.has_numbers:
-                    self.kalman.release(feature.slope)
-            else:
-                self.values += feature.size()
-        self.usual.all = [feature for feature in self.usual.all if feature not in gone]
+                features.append(feature)
         for pair in self.pairs.active.copy():
-            if pair in gone or pair.first in gone or pair.second in gone:
+            if pair in gone:
+                self.pairs.drop(pair)
+        self._remove(features)
+
+    def _remove(self, features: list[Feature]) -> None:
+        self.drops += 1
+        for feature in features:
+            del self.features[feature.name]
+            self.values -= feature.size()
+            self.kalman.release(feature.counted)
+            self.forest.release(feature)
+            if feature.has_numbers:
+                self.kalman.release(feature.slope)
+        self.usual.all = [feature for feature in self.usual.all if feature.name in self.features]
+        for pair in self.pairs.active.copy():
+            if pair.first.name not in self.features or pair.second.name not in self.features:
                 self.pairs.drop(pair)
         self.twins.review()
 
@@ -108,14 +127,14 @@ class Vocabulary:
 
     def _rarest_features(self, base: BaseRate, limit: int) -> list[Any]:
         candidates = list(self.features.values())
-        worths = array("d")
+        worths = []
         for feature in candidates:
             worths.append(_worth(feature.learned, feature.stamp, base, limit))
         order = _least_first(worths)
         return [candidates[index] for index in order[: len(candidates) - int(KEPT * limit)]]
 
 
-def _least_first(worths: "array[float]") -> list[int]:
+def _least_first(worths: Sequence[float]) -> list[int]:
     return sorted(range(len(worths)), key=worths.__getitem__)
 
 
@@ -123,7 +142,7 @@ def _counted(feature: Feature, base: BaseRate) -> float:
     """A number's counts, over all its knots."""
     count = 0.0
     for knot in feature.knots.knots:
-        count += (knot.cell.yes + knot.cell.no) * base.kept(knot.cell.stamp)
+        count += (knot.yes + knot.no) * base.kept(knot.stamp)
     return count
 
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model cimport bounds
+from deciban.model cimport raw
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves.columns cimport Columns
 from deciban.model.leaves.sample cimport Sample
@@ -13,16 +13,21 @@ cdef double CLOSE
 @cython.final
 cdef class Bag:
     cdef Sample sample
-    cdef int size, width
-    cdef int[::1] rows
-    cdef double[::1] errors, doubts
-    cdef unsigned char[::1] bins
-    cdef int[28] column, minus, has_levels
-    cdef int[15] _cutters
-    cdef double[15] _cuts
+    cdef Py_ssize_t size, width
+    cdef list _held
+    cdef int* rows
+    cdef double* errors
+    cdef double* doubts
+    cdef unsigned char* bins
+    cdef int* column
+    cdef int* minus
+    cdef int* has_levels
+    cdef int* _cutters
+    cdef double* _cuts
+    cdef double* _values
 
-    @cython.locals(row=int)
-    cdef void _choose_rows(self, double[::1] errors, double[::1] doubts) noexcept
+    @cython.locals(row=Py_ssize_t, size=Py_ssize_t, index=Py_ssize_t)
+    cdef void choose_rows(self, double* errors, double* doubts) noexcept
     @cython.locals(slot=int, drawn=list)
     cdef void choose_columns(self, Columns columns, pairs)
     cdef void _add_column(self, Columns columns, int slot, int minus) noexcept
@@ -30,7 +35,9 @@ cdef class Bag:
     cdef void add_differences(self, Columns columns) noexcept
     @cython.locals(near=int, probe=int, at=int, row=int, other=int, far=int)
     cdef bint _are_close(self, int first, int second) noexcept
-    @cython.locals(cut=int, place=int, index=int, low=int)
+    @cython.locals(cut=int, place=Py_ssize_t, index=Py_ssize_t, low=Py_ssize_t, width=Py_ssize_t, value=double)
     cdef void bin(self, Tree old) noexcept
+    @cython.locals(index=Py_ssize_t)
+    cdef void _gather(self, int column, int minus) noexcept
     @cython.locals(count=int, node=int, at=int, value=double)
     cdef void _find_cuts(self, int column, int minus, Tree old) noexcept

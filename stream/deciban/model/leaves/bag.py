@@ -2,10 +2,9 @@
 """What one tree is grown from: some of the sample's rows and their errors, in columns of coarse bins."""
 
 import math
-from array import array
 from typing import Any
 
-from deciban.model import bounds
+from deciban.model import raw
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.sample import Sample
@@ -15,36 +14,36 @@ MOST_ROWS = 3000  # these two bound the time that a tree takes
 MOST_SLOTS = 24
 WIDTH = 28  # with the differences of close numbers
 CUTS = 15  # between a number's bins
-BINS, ABSENT = 26, 25  # room for every level, and then the bin of missing values
+BINS, ABSENT = slots.NO_LEVEL + 1, slots.NO_LEVEL  # room for every level, and then the bin of missing values
 CLOSE = 0.25  # of a number's spread: two that stay this near have their difference as a column
 PROBES = 16  # rows that tell
 
 
 class Bag:
-    def __init__(self, sample: Sample, errors: Any, doubts: Any) -> None:
-        """`errors` and `doubts` are those of every row."""
-        self.sample, room = sample, min(sample.size, MOST_ROWS)
+    def __init__(self, sample: Sample) -> None:
+        self.sample, room = sample, min(sample.size, MOST_ROWS) + 1
         self.size = self.width = 0
-        self.rows = array("i", bytes(4 * room))
-        self.errors, self.doubts = array("d", bytes(8 * room)), array("d", bytes(8 * room))
-        self.bins = array("B", bytes(WIDTH * room))
-        self.column, self.minus = bounds.whole_zeros(WIDTH), bounds.whole_zeros(WIDTH)
-        self.has_levels = bounds.whole_zeros(WIDTH)
-        self._cutters, self._cuts = bounds.whole_zeros(CUTS), bounds.zeros(CUTS)
-        self._choose_rows(errors, doubts)
+        held: list[Any] = []
+        self._held, self.rows, self.bins = held, raw.wholes(held, room), raw.octets(held, WIDTH * room)
+        self.errors, self.doubts = raw.doubles(held, room), raw.doubles(held, room)
+        self.column, self.minus = raw.wholes(held, WIDTH), raw.wholes(held, WIDTH)
+        self.has_levels, self._values = raw.wholes(held, WIDTH), raw.doubles(held, room)
+        self._cutters, self._cuts = raw.wholes(held, CUTS), raw.doubles(held, CUTS)
 
-    def _choose_rows(self, errors: Any, doubts: Any) -> None:
+    def choose_rows(self, errors: list[float], doubts: list[float]) -> None:
         """About half. A row's chance follows its error, and it stands for those that were not drawn."""
-        sample, total = self.sample, 1e-300
-        for row in range(sample.size):
+        rows, size, total = self.rows, 0, 1e-300
+        for row in range(self.sample.size):
             total += abs(errors[row]) + doubts[row]
-        scale = min(sample.size / 2.0, MOST_ROWS) / total
-        for row in range(sample.size):
+        scale = min(self.sample.size / 2.0, MOST_ROWS) / total
+        for row in range(self.sample.size):
+            rows[size] = row  # and it stays only if it is drawn
+            size += (self.sample.draw() < scale * (abs(errors[row]) + doubts[row])) & (size < MOST_ROWS)
+        self.size = size
+        for index in range(size):
+            row = rows[index]
             chance = min(1.0, scale * (abs(errors[row]) + doubts[row]))
-            if sample.draw() < chance and self.size < MOST_ROWS:
-                self.rows[self.size] = row
-                self.errors[self.size], self.doubts[self.size] = errors[row] / chance, doubts[row] / chance
-                self.size += 1
+            self.errors[index], self.doubts[index] = errors[row] / chance, doubts[row] / chance
 
     def choose_columns(self, columns: Columns, pairs: Any) -> None:
         """The more promising, the likelier. With `pairs`, only one, and one that is paired with it."""
@@ -94,36 +93,50 @@ class Bag:
         for cut in range(CUTS):
             index = int(sample.draw() * self.size)
             self._cutters[cut] = self.rows[index]
+        values, cuts, bins, size, width, absent = (
+            self._values,
+            self._cuts,
+            self.bins,
+            self.size,
+            WIDTH,
+            ABSENT,
+        )
         for place in range(self.width):
-            column, minus = self.column[place], self.minus[place]
-            if not self.has_levels[place]:
-                self._find_cuts(column, minus, old)
-            for index in range(self.size):
-                value = sample.value(self.rows[index], column, minus)
-                if value != value:
-                    low = ABSENT
-                elif self.has_levels[place]:
+            self._gather(self.column[place], self.minus[place])
+            if self.has_levels[place]:
+                for index in range(size):
+                    value = values[index] if values[index] < absent else absent + 0.0
                     low = int(value)
-                else:  # a binary search with no branch to mispredict
-                    low = 8 * (value > self._cuts[7])
-                    low += 4 * (value > self._cuts[low + 3])
-                    low += 2 * (value > self._cuts[low + 1])
-                    low += value > self._cuts[low]
-                self.bins[index * WIDTH + place] = low
+                    bins[index * width + place] = low
+                continue
+            self._find_cuts(self.column[place], self.minus[place], old)
+            for index in range(size):  # a binary search with no branch to mispredict
+                value = values[index]
+                low = 8 * (value > cuts[7])
+                low += 4 * (value > cuts[low + 3])
+                low += 2 * (value > cuts[low + 1])
+                bins[index * width + place] = low + (value > cuts[low]) + absent * (value != value)
+
+    def _gather(self, column: int, minus: int) -> None:
+        sample = self.sample
+        for index in range(self.size):
+            self._values[index] = sample.values[column * sample.room + self.rows[index]]
+        for index in range(0 if minus == slots.ZERO else self.size):
+            self._values[index] -= sample.values[minus * sample.room + self.rows[index]]
 
     def _find_cuts(self, column: int, minus: int, old: Tree) -> None:
         """Up to half are those of the tree that is replaced, so that a narrow region is found again."""
-        node = 0
+        node, leaves = 0, old.leaves
         for count in range(CUTS):
             value, at = self.sample.value(self._cutters[count], column, minus), count
             # Every other cut is just below its value, so that a common value can have a bin of its own.
             value = 1e300 if value != value else value - (count & 1) * (1e-9 * abs(value) + 1e-300)
             while node < old.size and not (
-                old.left[node] and old.column[node] == column and old.minus[node] == minus
+                leaves[node].left and leaves[node].column == column and leaves[node].minus == minus
             ):
                 node += 1
             if node < old.size and 2 * count < CUTS:
-                value, node = old.cut[node], node + 1
+                value, node = leaves[node].cut, node + 1
             while at and self._cuts[at - 1] > value:
                 self._cuts[at] = self._cuts[at - 1]
                 at -= 1

@@ -1,7 +1,6 @@
 cimport cython
-from libc cimport math
 
-from deciban.model cimport bounds
+from deciban.model cimport bounds, raw
 from deciban.model.leaves cimport grower as growing
 from deciban.model.leaves cimport sample as samples
 from deciban.model.leaves cimport tree as trees
@@ -18,11 +17,16 @@ cdef class Round:
     cdef Sample _sample
     cdef int _number
     cdef Tree _old
-    cdef double[::1] _weights, _errors, _doubts, _totals
+    cdef list _held
+    cdef double* _weights
+    cdef double* _errors
+    cdef double* _doubts
 
-    @cython.locals(tree=Tree, each=int, row=int, count=int)
-    cdef void _find_errors(self, Sample sample, list forest, double clock) noexcept
+    @cython.locals(tree=Tree, number=Py_ssize_t, row=Py_ssize_t, size=Py_ssize_t, nodes=Py_ssize_t, count=Py_ssize_t, at=Py_ssize_t, node=Py_ssize_t)
+    cdef void _add_up_others(self, Sample sample, list forest, double* sums)
+    @cython.locals(row=Py_ssize_t)
+    cdef void _find_errors(self, Sample sample, double* log_odds) noexcept
     @cython.locals(bag=Bag, grower=Grower)
     cdef Tree grow(self, Columns columns, pairs, int room, double proof)
-    @cython.locals(row=int, node=int, left=int)
+    @cython.locals(row=Py_ssize_t, node=int)
     cdef void fill_cells(self, Tree tree) noexcept

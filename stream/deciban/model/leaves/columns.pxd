@@ -5,7 +5,7 @@ from deciban.model.features cimport feature as features
 from deciban.model.features cimport usual
 from deciban.model.features.feature cimport Feature, Reading, Readings
 
-cdef int SLOTS, ZERO, NUMBER, LEVEL, EVIDENCE, LEVELS
+cdef int SLOTS, ZERO, NUMBER, LEVEL, EVIDENCE, LEVELS, NO_LEVEL
 cdef double MISSING
 
 @cython.final
@@ -22,7 +22,9 @@ cdef class Columns:
     @cython.locals(slot=int)
     cpdef bint can_split(self, long long column, long long minus, bint by_level) except -1
     @cython.locals(reading=Reading, slot=int, one=cython.longlong, lacked=cython.longlong)
-    cdef long long fill(self, double[::1] row, Readings readings, bint is_partial) noexcept
+    cdef long long fill(self, double* row, Readings readings, bint is_partial) noexcept
+    @cython.locals(slot=Py_ssize_t, level=int)
+    cdef void mark(self, double* row, int* marks) noexcept
     @cython.locals(feature=Feature, slot=int, one=cython.longlong, unknown=cython.longlong)
     cdef long long unknown(self, long long lacked, long long labels) noexcept
     @cython.locals(feature=Feature, slot=int)

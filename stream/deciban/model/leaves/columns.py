@@ -14,6 +14,7 @@ ZERO = 62  # a further slot, which is always 0: a split that is no difference su
 # What a slot holds: a number, the level of one of a few categories, or the evidence of any other value.
 NUMBER, LEVEL, EVIDENCE = 0, 1, 2
 LEVELS = features.LEVELS - features.NUMBER_LEVELS
+NO_LEVEL = 25  # stands for a missing value, among levels or bins
 MISSING = float("nan")
 
 
@@ -48,7 +49,7 @@ class Columns:
                 return False
         return not by_level or minus == ZERO
 
-    def fill(self, row: Any, readings: Readings, is_partial: bool) -> int:
+    def fill(self, row: list[float], readings: Readings, is_partial: bool) -> int:
         """Returns the slots, as bits, of which the event says nothing. A new value is `MISSING` too."""
         one = 1
         lacked = (one << self.span) - 1
@@ -73,17 +74,25 @@ class Columns:
                 lacked ^= one << slot
         return lacked
 
+    def mark(self, row: list[float], marks: list[int]) -> None:
+        """For each slot the bit of its level, or of its lack. Any other value has none."""
+        for slot in range(self.span):
+            if row[slot] != row[slot]:
+                marks[slot] = 1 << NO_LEVEL
+            elif self.kinds[slot] == LEVEL:
+                level = int(row[slot])
+                marks[slot] = 1 << level
+            else:
+                marks[slot] = 0
+
     def unknown(self, lacked: int, labels: int) -> int:
         """Those whose absence tells nothing: it has been tested, or the feature is gone."""
         one, unknown = 1, 0
         for slot in range(self.span if lacked else 0):
-            feature = self.features[slot]
-            if (
-                lacked >> slot & 1
-                and feature is not None
-                and (feature.usual or labels - feature.stamp >= usual.GONE)
-            ):
-                unknown |= one << slot
+            if lacked >> slot & 1:
+                feature = self.features[slot]
+                if feature is not None and (feature.usual or labels - feature.stamp >= usual.GONE):
+                    unknown |= one << slot
         return unknown
 
     def weigh(self, base: BaseRate) -> None:

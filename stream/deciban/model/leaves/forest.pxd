@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport bounds
+from deciban.model cimport bounds, raw
 from deciban.model.counts.cells cimport BaseRate
 from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.leaves cimport columns as slots
@@ -21,12 +21,16 @@ cdef class Forest:
     cdef readonly list trees
     cdef readonly Columns columns
     cdef readonly Sample sample
+    cdef Walk _router
+    cdef int[32] _ends
     cdef public int oldest
     cdef public long long lessons, due, size, most
     cdef public object pairs
 
-    @cython.locals(tree=Tree, visit=int, node=int, number=int, row=int)
+    @cython.locals(index=Py_ssize_t)
     cdef void learn(self, Walk walk, BaseRate base, double yeses, double events, double offset, double missed)
+    @cython.locals(index=Py_ssize_t, ends=cython.p_int)
+    cdef void _note_ends(self, Py_ssize_t row, Walk walk)
     cdef void tend(self, Readings readings, BaseRate base)
     @cython.locals(tree=Tree, node=int, read=cython.longlong, slot=int)
     cpdef dict groups(self)
@@ -34,7 +38,7 @@ cdef class Forest:
     cpdef void release(self, Feature feature)
     @cython.locals(number=int)
     cpdef void forget(self, Feature feature, double value, bint is_level)
-    @cython.locals(old=Tree)
+    @cython.locals(old=Tree, node=int)
     cpdef void plant(self, int number, Tree tree)
     @cython.locals(reading=Reading, feature=Feature, best=Feature, weakest=Feature, free=int, most=double)
     cdef void _seat(self, Readings readings, BaseRate base)

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import bounds
+from deciban.model import bounds, raw
 from deciban.model.counts.cells import BaseRate
 from deciban.model.features.feature import Feature, Readings
 from deciban.model.leaves import columns as slots
@@ -19,7 +19,7 @@ from deciban.model.leaves.walk import Walk
 GIVEN = 0.5  # of the features' sum, on which the trees build. The rest leads them to the features that matter
 RATE = 0.125  # of the Newton step that a leaf takes at a lesson: those above it move too
 FIRST_TREE = 32  # lessons
-LONGEST_WAIT = 512  # lessons between two trees
+LONGEST_WAIT = 512  # lessons between two trees. More would save time, but a new pattern would be found late
 PROOF = 4.0  # what a split must gain, over the noise
 HALF_PROOF = 30_000.0  # lessons, at which half of that is asked: in a short stream weak splits add up
 ROOM = 0.25  # of `max_values`, for the leaves
@@ -31,6 +31,8 @@ class Forest:
         self.trees: list[Tree] = []  # replaced, since old predictions hold it
         self.columns = Columns()
         self.sample = Sample()
+        self._router = Walk()  # for a row of the sample that went another way when it was scored
+        self._ends = bounds.whole_zeros(samples.TREES)
         self.oldest = 0
         self.lessons = 0  # that it has learned
         self.due = FIRST_TREE  # lessons, at which the next tree is grown
@@ -44,22 +46,31 @@ class Forest:
         """`offset` is the log-odds that the leaves add to, and `missed` the error of the features alone."""
         predicted = bounds.probability(offset + walk.total)
         error, doubt = yeses - events * predicted, abs(events) * predicted * (1.0 - predicted)
-        prior = growing.PRIOR * max(
-            1.0, abs(error)
-        )  # a heavy lesson moves a new leaf no further than any other
-        for visit in range(walk.count):
-            tree, node = self.trees[walk.nodes[visit] // trees.NODES], walk.nodes[visit] % trees.NODES
-            reach = walk.reaches[visit]
-            tree.yes[node] += reach * yeses
-            tree.no[node] += reach * (events - yeses)
-            tree.doubt[node] += reach * doubt
-            tree.weight[node] += RATE * reach * error / (tree.doubt[node] + prior)
+        # A heavy lesson moves a new leaf no further than any other.
+        prior, noes, step = growing.PRIOR * max(1.0, abs(error)), events - yeses, RATE * error
+        for index in range(walk.count):
+            visit = raw.visit(walk.visits, index)
+            leaf, reach = raw.leaf(visit.leaves, visit.node), visit.reach
+            leaf.yes += reach * yeses
+            leaf.no += reach * noes
+            leaf.doubt += reach * doubt
+            leaf.weight += reach * step / (leaf.doubt + prior)
         row = self.sample.offer(max(abs(error), abs(missed)) + 1e-3, base.clock)
         if row >= 0:
             self.sample.put(row, walk.row, self.columns.span, yeses, events, offset)
-            for number in range(len(self.trees)):
-                self.sample.route(row, self.trees[number], number)
+            self._note_ends(row, walk)
         self.lessons += 1
+
+    def _note_ends(self, row: int, walk: Walk) -> None:
+        if not walk.is_plain:
+            self._router.descend(self.trees, self.columns, walk.row, 0)
+            walk = self._router
+        visits, ends, sample = walk.visits, self._ends, self.sample
+        for index in range(walk.count):  # a tree's last visit is its end
+            node = visits[index].node
+            ends[visits[index].leaves[node].tree] = node
+        for index in range(len(self.trees)):
+            sample.ends[index * sample.room + row] = ends[index]
 
     def tend(self, readings: Readings, base: BaseRate) -> None:
         """All the trees are grown anew while the stream doubles, and then at a steady pace."""
@@ -76,13 +87,11 @@ class Forest:
         for tree in self.trees:
             used = [0]
             for node in range(1, tree.size):
-                parent = tree.parent[node]
-                read = used[parent] | tree.reads(parent)
+                leaf = raw.leaf(tree.leaves, node)
+                read = used[leaf.parent] | tree.leaves[leaf.parent].reads
                 used.append(read)
                 if read & (read - 1):
-                    by_slots.setdefault(read, []).append(
-                        (tree, node, tree.yes[node], tree.no[node], tree.weight[node])
-                    )
+                    by_slots.setdefault(read, []).append((tree, node, leaf.yes, leaf.no, leaf.weight))
         seated = sorted([(it.order, it.column, it.name) for it in self.columns.features if it is not None])
         return {
             tuple([name for _, slot, name in seated if read >> slot & 1]): leaves
@@ -107,7 +116,7 @@ class Forest:
         ):
             blanked = self.sample.blank(feature.column, value)
             for number in range(len(self.trees) if blanked else 0):
-                self.sample.route_all(self.trees[number], number)
+                self.sample.route(self.trees[number], number)
 
     def configure(self, max_values: int, pairs: Any) -> None:
         """Trees that break the new limits go, and others are grown from the same sample."""
@@ -122,7 +131,9 @@ class Forest:
             self.size -= old.size - 1
         self.trees = [*self.trees[:number], tree, *self.trees[number + 1 :]]
         self.size += tree.size - 1
-        self.sample.route_all(tree, number)
+        for node in range(tree.size):
+            tree.leaves[node].tree = number
+        self.sample.route(tree, number)
 
     def _seat(self, readings: Readings, base: BaseRate) -> None:
         """Give the event's features the free slots. With none, the strongest may take that of the weakest."""

@@ -2,9 +2,9 @@
 """Growing one tree from a bag, the best split first, as in gradient boosting."""
 
 import math
-from array import array
+from typing import Any
 
-from deciban.model import bounds
+from deciban.model import raw
 from deciban.model.leaves import bag as bags
 from deciban.model.leaves import tree as trees
 from deciban.model.leaves.bag import Bag
@@ -16,6 +16,7 @@ DEEPEST = 8  # conditions
 LEAST = 0.2  # error and doubt together, on either side of a split
 LUCK = 0.3  # the gain that each further level brings by chance
 GAINS_KEPT = 0.97  # per tree
+INDEX = 16  # the bit at which a row's index in the bag starts, above its number in the sample
 INFINITE = float("inf")
 
 
@@ -24,24 +25,25 @@ class Grower:
 
     def __init__(self, bag: Bag) -> None:
         self.bag = bag
+        held: list[Any] = []
+        self._held, rows, nodes = held, self.bag.size, trees.NODES
         # Each open node has a stretch of `_order`, and a histogram: the error and doubt in each bin.
-        self._order = array("i", bytes(4 * self.bag.size))
-        self._histograms = array("d", bytes(8 * 2 * bags.BINS * self.bag.width * trees.NODES // 2))
-        self._start, self._end = bounds.whole_zeros(trees.NODES), bounds.whole_zeros(trees.NODES)
-        self._histogram, self._depth = bounds.whole_zeros(trees.NODES), bounds.whole_zeros(trees.NODES)
-        self._error, self._doubt = bounds.zeros(trees.NODES), bounds.zeros(trees.NODES)
+        self._order, self._spare = raw.wholes(held, rows), raw.wholes(held, rows)
+        self._histograms = raw.doubles(held, 2 * bags.BINS * self.bag.width * nodes // 2)
+        self._start, self._end = raw.wholes(held, nodes), raw.wholes(held, nodes)
+        self._histogram, self._depth = raw.wholes(held, nodes), raw.wholes(held, nodes)
+        self._error, self._doubt = raw.doubles(held, nodes), raw.doubles(held, nodes)
         # Its best split: the gain, the bag's column, and the bins that go left, as bits.
-        self._gain = bounds.zeros(trees.NODES)
-        self._place, self._lefts = bounds.whole_zeros(trees.NODES), bounds.whole_zeros(trees.NODES)
-        self._ranked = bounds.whole_zeros(trees.NODES)
-        self._near = array("i", bytes(4 * self.bag.size))
-        self._values = array("d", bytes(8 * self.bag.size))
+        self._gain = raw.doubles(held, nodes)
+        self._place, self._lefts = raw.wholes(held, nodes), raw.wholes(held, nodes)
+        self._ranked, self._pulls = raw.wholes(held, bags.BINS), raw.doubles(held, bags.BINS)
+        self._near, self._values = raw.wholes(held, rows), raw.doubles(held, rows)
 
     def grow(self, columns: Columns, room: int, proof: float) -> Tree:
         """With no cells yet. A split stays if, with those below it, it gains `proof` times the noise."""
         bag, tree, squares = self.bag, Tree(), 0.0
         for index in range(bag.size):
-            self._order[index] = index
+            self._order[index] = index << INDEX | bag.rows[index]
             squares += bag.errors[index] * bag.errors[index]
         self._start[0], self._end[0], self._histogram[0], self._depth[0] = 0, bag.size, 0, 0
         self._count(0)
@@ -49,7 +51,7 @@ class Grower:
         while tree.size + 2 <= min(room, trees.NODES):
             best = -1
             for node in range(tree.size):
-                if not tree.left[node] and self._gain[node] > (0.0 if best < 0 else self._gain[best]):
+                if not tree.leaves[node].left and self._gain[node] > (0.0 if best < 0 else self._gain[best]):
                     best = node
             if best < 0:
                 break
@@ -57,16 +59,17 @@ class Grower:
         return self._pruned(tree, columns, proof * squares / (self._doubt[0] + 1e-12))
 
     def _count(self, node: int) -> None:
-        bag, first = self.bag, self._histogram[node]
-        for at in range(first, first + 2 * bags.BINS * bag.width):
-            self._histograms[at] = 0.0
+        bag, histograms, first = self.bag, self._histograms, self._histogram[node]
+        bins, width, stride = bag.bins, bag.width, 2 * bags.BINS
+        for at in range(first, first + stride * width):
+            histograms[at] = 0.0
         for position in range(self._start[node], self._end[node]):
-            index = self._order[position]
-            error, doubt = bag.errors[index], bag.doubts[index]
-            for place in range(bag.width):
-                at = first + 2 * (place * bags.BINS + bag.bins[index * bags.WIDTH + place])
-                self._histograms[at] += error
-                self._histograms[at + 1] += doubt
+            index = self._order[position] >> INDEX
+            error, doubt, row = bag.errors[index], bag.doubts[index], index * bags.WIDTH
+            for place in range(width):
+                at = first + place * stride + 2 * bins[row + place]
+                histograms[at] += error
+                histograms[at + 1] += doubt
 
     def _find_split(self, node: int) -> None:
         first = self._histogram[node]
@@ -78,20 +81,28 @@ class Grower:
             at = first + 2 * place * bags.BINS
             count = self._rank(at, self.bag.has_levels[place] != 0)
             luck = LUCK * max(0, count - 2) * self.bag.has_levels[place]
-            for absent in range(1 + self._is_met(at + 2 * bags.ABSENT)):  # whether missing values go left
-                error = absent * self._histograms[at + 2 * bags.ABSENT]
-                doubt = absent * self._histograms[at + 2 * bags.ABSENT + 1]
-                lefts = absent << bags.ABSENT
-                for rank in range(count):
-                    each = self._ranked[rank]
-                    error, doubt = (
-                        error + self._histograms[at + 2 * each],
-                        doubt + self._histograms[at + 2 * each + 1],
-                    )
-                    lefts |= 1 << each
-                    gain = self._gain_of(node, error, doubt) - luck
-                    if gain > self._gain[node]:
-                        self._gain[node], self._place[node], self._lefts[node] = gain, place, lefts
+            for absent in range(1 + self._is_met(at + 2 * bags.ABSENT)):
+                self._try_splits(node, place, count, absent, luck)
+
+    def _try_splits(self, node: int, place: int, count: int, absent: int, luck: float) -> None:
+        """After each of the ranked bins. `absent` is 1 if missing values go left."""
+        histograms, at = self._histograms, self._histogram[node] + 2 * place * bags.BINS
+        error, doubt = (
+            absent * histograms[at + 2 * bags.ABSENT],
+            absent * histograms[at + 2 * bags.ABSENT + 1],
+        )
+        lefts, all_error, all_doubt = absent << bags.ABSENT, self._error[node], self._doubt[node]
+        unsplit = all_error * all_error / (all_doubt + PRIOR) + luck
+        for rank in range(count):
+            each = self._ranked[rank]
+            error, doubt = error + histograms[at + 2 * each], doubt + histograms[at + 2 * each + 1]
+            lefts |= 1 << each
+            other, left, right = all_error - error, doubt + PRIOR, all_doubt - doubt + PRIOR
+            # Multiplied out, the gain tells with no division that most splits are no better.
+            if error * error * right + other * other * left > (self._gain[node] + unsplit) * left * right:
+                gain = self._gain_of(node, error, doubt) - luck
+                if gain > self._gain[node]:
+                    self._gain[node], self._place[node], self._lefts[node] = gain, place, lefts
 
     def _is_met(self, at: int) -> bool:
         """An empty bin may hold what a subtraction left."""
@@ -99,19 +110,18 @@ class Grower:
 
     def _rank(self, first: int, by_error: bool) -> int:
         """List the bins that have rows, and return how many."""
-        count = 0
+        ranked, pulls, count = self._ranked, self._pulls, 0
         for each in range(bags.ABSENT if by_error else bags.CUTS + 1):
-            if self._is_met(first + 2 * each):
-                at = count
-                while by_error and at and self._pull(first, self._ranked[at - 1]) > self._pull(first, each):
-                    self._ranked[at] = self._ranked[at - 1]
-                    at -= 1
-                self._ranked[at] = each
-                count += 1
+            ranked[count] = each
+            count += self._is_met(first + 2 * each)
+        for rank in range(count if by_error else 0):
+            each, at = ranked[rank], rank
+            pull = self._histograms[first + 2 * each] / (self._histograms[first + 2 * each + 1] + PRIOR)
+            while at and pulls[at - 1] > pull:
+                ranked[at], pulls[at] = ranked[at - 1], pulls[at - 1]
+                at -= 1
+            ranked[at], pulls[at] = each, pull
         return count
-
-    def _pull(self, first: int, each: int) -> float:
-        return self._histograms[first + 2 * each] / (self._histograms[first + 2 * each + 1] + PRIOR)
 
     def _gain_of(self, node: int, error: float, doubt: float) -> float:
         """If this much of a node's error and doubt went left."""
@@ -123,28 +133,18 @@ class Grower:
 
     def _split(self, tree: Tree, node: int) -> None:
         bag, place, lefts = self.bag, self._place[node], self._lefts[node]
-        column = tree.column[node] = bag.column[place]
-        minus = tree.minus[node] = bag.minus[place]
-        tree.missing[node] = 1 - (lefts >> bags.ABSENT)
-        if bag.has_levels[place]:
-            tree.levels[node] = ~lefts & ((1 << bags.ABSENT) - 1)
-        else:
-            tree.cut[node] = self._exact_cut(node)
-        low, high = self._start[node], self._end[node]
-        while low < high:
-            index = self._order[low]
-            if tree.side(node, bag.sample.value(bag.rows[index], column, minus)):
-                high -= 1
-                self._order[low], self._order[high] = self._order[high], index
-            else:
-                low += 1
-        left, first = tree.branch(node), self._histogram[node]
-        self._start[left], self._end[left] = self._start[node], low
-        self._start[left + 1], self._end[left + 1] = low, self._end[node]
+        column, minus, first = bag.column[place], bag.minus[place], self._histogram[node]
+        levels = ~lefts & ((1 << bags.ABSENT) - 1) if bag.has_levels[place] else 0
+        cut = 0.0 if levels else self._exact_cut(node)
+        left = tree.split(node, column, minus, cut, levels, 1 - (lefts >> bags.ABSENT))
+        start, end = self._start[node], self._end[node]
+        middle = bag.sample.part(raw.leaf(tree.leaves, node), self._order, self._spare, start, end)
+        self._start[left], self._end[left] = start, middle
+        self._start[left + 1], self._end[left + 1] = middle, end
         self._depth[left] = self._depth[left + 1] = self._depth[node] + 1
-        larger = 2 * low < self._start[node] + self._end[node]
+        larger = 2 * middle < start + end
         if not self._is_met(first + 2 * (place * bags.BINS + bags.ABSENT)):
-            tree.missing[node] = 2 + larger
+            tree.leaves[node].missing = 2 + larger  # it takes effect in the pruned copy
         # Only the smaller child is counted: the other has the rest of its parent's histogram.
         other = 2 * bags.BINS * bag.width * (tree.size // 2)
         self._histogram[left + larger], self._histogram[left + 1 - larger] = first, other
@@ -165,49 +165,48 @@ class Grower:
             above += 1
         if above > bags.CUTS:  # it parts only the missing values from the rest
             return INFINITE
-        count, error, doubt = 0, 0.0, 0.0
+        near, values, count, error, doubt = self._near, self._values, 0, 0.0, 0.0
+        beside = 1 << below | 1 << above
         for position in range(self._start[node], self._end[node]):
-            index = self._order[position]
+            index = self._order[position] >> INDEX
             each = bag.bins[index * bags.WIDTH + place]
-            if each in (below, above):
-                self._near[count] = index
-                self._values[index] = bag.sample.value(bag.rows[index], bag.column[place], bag.minus[place])
-                count += 1
-            elif lefts >> each & 1:
-                error, doubt = error + bag.errors[index], doubt + bag.doubts[index]
+            near[count] = index
+            count += beside >> each & 1
+            is_left = (lefts & ~beside) >> each & 1
+            error, doubt = error + is_left * bag.errors[index], doubt + is_left * bag.doubts[index]
+        for position in range(count):
+            values[position] = bag.sample.value(bag.rows[near[position]], bag.column[place], bag.minus[place])
         self._sort_near(count)
         best, low, high = -1e300, 0.0, 0.0
         for position in range(count - 1):
-            index, following = self._near[position], self._near[position + 1]
-            error, doubt = error + bag.errors[index], doubt + bag.doubts[index]
-            if self._values[index] < self._values[following] and self._gain_of(node, error, doubt) > best:
-                best = self._gain_of(node, error, doubt)
-                low, high = self._values[index], self._values[following]
+            error, doubt = error + bag.errors[near[position]], doubt + bag.doubts[near[position]]
+            if values[position] < values[position + 1] and self._gain_of(node, error, doubt) > best:
+                best, low, high = self._gain_of(node, error, doubt), values[position], values[position + 1]
         return _roundest(low, high)
 
     def _sort_near(self, count: int) -> None:
         """Shell's sort, since Python's would make an object of each row."""
-        gap = count
+        near, values, gap = self._near, self._values, count
         while gap > 1:
             gap = max(1, gap * 3 // 8) | 1
             for position in range(gap, count):
-                index, at = self._near[position], position
-                while at >= gap and self._values[self._near[at - gap]] > self._values[index]:
-                    self._near[at] = self._near[at - gap]
+                index, value, at = near[position], values[position], position
+                while at >= gap and values[at - gap] > value:
+                    near[at], values[at] = near[at - gap], values[at - gap]
                     at -= gap
-                self._near[at] = index
+                near[at], values[at] = index, value
 
     def _pruned(self, tree: Tree, columns: Columns, cost: float) -> Tree:
         """From the bottom up, so that a split which gains nothing alone can lead to one that does."""
         idle, one = 0, 1
         for node in range(tree.size - 1, -1, -1):
-            left = tree.left[node]
+            left = tree.leaves[node].left
             own = self._gain[node]
             self._gain[node] = max(0.0, own - cost + self._gain[left] + self._gain[left + 1]) if left else 0.0
             if not self._gain[node]:
                 idle |= one << node
             elif own > cost:
-                columns.gains[tree.column[node]] += own - cost
+                columns.gains[tree.leaves[node].column] += own - cost
         for slot in range(columns.span):
             columns.gains[slot] *= GAINS_KEPT
         return tree.without(idle)

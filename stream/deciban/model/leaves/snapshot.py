@@ -3,12 +3,12 @@
 import sys
 from array import array
 
+from msgspec import structs
+
 from deciban.model.features.feature import Feature
 from deciban.model.leaves.forest import Forest
 from deciban.model.leaves.tree import Tree
 from deciban.model.stored import version_3 as stored
-
-_FIELDS = stored.Tree.__struct_fields__
 
 
 def dump(forest: Forest) -> stored.Forest:
@@ -22,7 +22,7 @@ def dump(forest: Forest) -> stored.Forest:
             )
             for slot, feature in enumerate(columns.features[: columns.span])
         ],
-        trees=[stored.Tree(*[getattr(tree, name)[: tree.size] for name in _FIELDS]) for tree in forest.trees],
+        trees=[_stored(tree) for tree in forest.trees],
         facts=_packed(sample.all_facts()),
         threshold=sample.threshold,
         oldest=forest.oldest,
@@ -50,19 +50,22 @@ def load(forest: Forest, saved: stored.Forest, features: dict[int, Feature]) -> 
     sample.threshold, sample.random = saved.threshold, saved.random
 
 
+def _stored(tree: Tree) -> stored.Tree:
+    return stored.Tree(*map(list, zip(*map(tree.stored, range(tree.size)), strict=True)))
+
+
 def _tree(saved: stored.Tree, forest: Forest) -> Tree:
-    tree = Tree()
-    for node, left in enumerate(saved.left):
-        if left and not (node < tree.size == left < len(saved.left) - 1 and tree.branch(node)):
+    tree, fields = Tree(), structs.astuple(saved)
+    if any(len(field) != len(saved.left) for field in fields):
+        raise ValueError("a tree lacks part of a leaf")
+    for node, (left, column, minus, cut, levels, missing, *cell) in enumerate(zip(*fields, strict=True)):
+        if node >= tree.size or (left and not tree.size == left < len(saved.left) - 1):
             raise ValueError("a tree has a leaf out of place")
-    for name in _FIELDS:
-        values, room = getattr(saved, name), getattr(tree, name)
-        if len(values) != tree.size:
-            raise ValueError("a tree lacks part of a leaf")
-        setattr(tree, name, values + room[tree.size :])
-    for left, column, minus, levels in zip(saved.left, saved.column, saved.minus, saved.levels, strict=True):
-        if left and not forest.columns.can_split(column, minus, bool(levels)):
-            raise ValueError("a leaf has a condition on no feature")
+        if left:
+            if not forest.columns.can_split(column, minus, bool(levels)):
+                raise ValueError("a leaf has a condition on no feature")
+            tree.split(node, column, minus, cut, levels, missing & 3)
+        tree.fill(node, *cell)
     return tree
 
 

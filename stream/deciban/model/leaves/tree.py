@@ -3,10 +3,11 @@
 
 from typing import Any
 
-from deciban.model import bounds
+from deciban.model import raw
 from deciban.model.leaves import columns as slots
 
 NODES = 64  # room: the root, and two leaves for each of 31 splits
+INFINITE = float("inf")
 
 
 class Tree:
@@ -14,62 +15,38 @@ class Tree:
 
     def __init__(self) -> None:
         self.size = 1
-        # A node's split. Its children are `left` and the next; it has none if that is 0.
-        self.left = bounds.whole_zeros(NODES)
-        self.column = bounds.whole_zeros(NODES)
-        self.minus = bounds.whole_zeros(NODES)  # the column that is subtracted
-        self.cut = bounds.zeros(NODES)  # a value over it goes right,
-        self.levels = bounds.whole_zeros(NODES)  # or, unless this is 0, a level whose bit it has
-        self.missing = bounds.whole_zeros(NODES)  # 1 if a missing value does; 2 more if it met none
-        # Its cell.
-        self.parent = bounds.whole_zeros(NODES)
-        self.yes = bounds.zeros(NODES)
-        self.no = bounds.zeros(NODES)
-        self.weight = bounds.zeros(NODES)  # log-odds, on top of its parent's
-        self.doubt = bounds.zeros(NODES)  # the sum of p (1 - p): how much its labels have told
+        self._held: list[Any] = []
+        self.leaves = raw.leaves(self._held, NODES)
+        self.conditions: list[Any] = [None] * NODES  # of the leaves that have been put in words
 
-    def side(self, node: int, value: float) -> int:
-        if value != value:
-            return self.missing[node] & 1
-        if self.levels[node]:
-            level = int(value)
-            return self.levels[node] >> level & 1
-        return value > self.cut[node]
-
-    def end(self, values: Any, row: int, stride: int) -> int:
-        """The last leaf of a row, among values that lie column after column."""
-        node = 0
-        while self.left[node]:
-            value = values[self.column[node] * stride + row]
-            if self.minus[node] != slots.ZERO:
-                value -= values[self.minus[node] * stride + row]
-            node = self.left[node] + self.side(node, value)
-        return node
-
-    def left_share(self, node: int) -> float:
-        """Of the events that came to a split."""
-        left = self.left[node]
-        went_left = max(self.yes[left] + self.no[left], 1e-9)
-        return went_left / (went_left + max(self.yes[left + 1] + self.no[left + 1], 1e-9))
-
-    def branch(self, node: int) -> int:
-        """Give a node its children, and return the left one."""
-        left = self.left[node] = self.size
-        self.parent[left] = self.parent[left + 1] = node
+    def split(self, node: int, column: int, minus: int, cut: float, levels: int, missing: int) -> int:
+        """Give a node its children, and return the left one. With `levels` it has no cut."""
+        leaf, left, one = raw.leaf(self.leaves, node), self.size, 1
+        leaf.left, leaf.column, leaf.minus = left, column, minus
+        leaf.reads = (one << column | one << minus) & ~(one << slots.ZERO)
+        leaf.cut, leaf.levels, leaf.missing = INFINITE if levels else cut, levels, missing
+        leaf.rights = levels & ((1 << slots.NO_LEVEL) - 1) | (missing & 1) << slots.NO_LEVEL
+        self.leaves[left].parent = self.leaves[left + 1].parent = node
         self.size += 2
         return left
 
-    def reads(self, node: int) -> int:
-        """The slots of a split, as bits."""
-        one = 1
-        return (one << self.column[node] | one << self.minus[node]) & ~(one << slots.ZERO)
+    def fill(self, node: int, yes: float, no: float, weight: float, doubt: float) -> None:
+        leaf = raw.leaf(self.leaves, node)
+        leaf.yes, leaf.no, leaf.weight, leaf.doubt = yes, no, weight, doubt
+
+    def stored(self, node: int) -> tuple[Any, ...]:
+        """Its left child, what `split` took, and what `fill` would."""
+        it = raw.leaf(self.leaves, node)
+        return it.left, it.column, it.minus, it.cut, it.levels, it.missing, it.yes, it.no, it.weight, it.doubt
+
+    def events(self) -> float:
+        return self.leaves[0].yes + self.leaves[0].no
 
     def splits_on(self, column: int) -> int:
         """The nodes that do, as bits."""
-        nodes, one = 0, 1
+        nodes = 0
         for node in range(self.size):
-            if self.left[node] and self.reads(node) >> column & 1:
-                nodes |= one << node
+            nodes |= (self.leaves[node].reads >> column & 1) << node
         return nodes
 
     def without(self, splits: int) -> "Tree":
@@ -77,19 +54,22 @@ class Tree:
         tree, sources, node = Tree(), [0], 0
         while node < tree.size:
             source = sources[node]
-            tree.yes[node], tree.no[node] = self.yes[source], self.no[source]
-            tree.weight[node], tree.doubt[node] = self.weight[source], self.doubt[source]
-            if self.left[source] and not splits >> source & 1:
-                tree.column[node], tree.minus[node] = self.column[source], self.minus[source]
-                tree.cut[node], tree.levels[node] = self.cut[source], self.levels[source]
-                tree.missing[node] = self.missing[source]
-                tree.branch(node)
-                sources += [self.left[source], self.left[source] + 1]
+            leaf = raw.leaf(self.leaves, source)
+            tree.fill(node, leaf.yes, leaf.no, leaf.weight, leaf.doubt)
+            if leaf.left and not splits >> source & 1:
+                tree.split(node, leaf.column, leaf.minus, leaf.cut, leaf.levels, leaf.missing)
+                sources += [leaf.left, leaf.left + 1]
             node += 1
         return tree
 
-    def add_up(self, totals: Any, start: int) -> None:
+    def add_up(self, totals: list[float], start: int) -> None:
         """Each node's weight with those above it."""
-        totals[start] = self.weight[0]
+        totals[start] = self.leaves[0].weight
         for node in range(1, self.size):
-            totals[start + node] = totals[start + self.parent[node]] + self.weight[node]
+            totals[start + node] = totals[start + self.leaves[node].parent] + self.leaves[node].weight
+
+
+def left_share(leaves: "list[raw.Leaf]", left: int) -> float:
+    """Of the events that came to a split."""
+    went_left = max(leaves[left].yes + leaves[left].no, 1e-9)
+    return went_left / (went_left + max(leaves[left + 1].yes + leaves[left + 1].no, 1e-9))

@@ -1,93 +1,119 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
 """The leaves that hold one event, and what they add. It stays as it was made, whatever is learned after."""
 
-from array import array
 from typing import Any
 
+from deciban.model import raw
 from deciban.model.features.feature import Feature, Readings
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves import tree as trees
 from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.tree import Tree
 
+SPARSE = 4  # places in the table of groups for each visit, so that few collide
+
 
 class Walk:
     """A *visit* is a leaf that the event reached. Visits on the same features make a *group*: one reason."""
 
     def __init__(self) -> None:
-        self.row = array("d", [0.0] * (slots.SLOTS + 1))
+        self._held: list[Any] = []
+        self.row = raw.doubles(self._held, slots.SLOTS + 1)
+        self._marks = raw.wholes(self._held, slots.SLOTS + 1)  # the bit of a slot's level, or of its lack
+        self.row[slots.ZERO], self._marks[slots.ZERO] = 0.0, 0
         self.trees: list[Tree] = []
         self.features: list[Any] = []  # by slot
         self.numbers = 0  # as in `Columns`
         self.total = 0.0
         self.constant = 0.0  # the part of it that rests on none of the event's values
-        self.count = self.groups = self._room = self._group_room = 0
+        self.is_plain = True  # whether the visits are the row's one way down each tree
+        self.count = self.groups = 0
+        self._reserve(0)
 
     def take(
         self, forest: list[Tree], columns: Columns, readings: Readings, is_partial: bool, labels: int
     ) -> None:
-        """A missing value that is only unknown goes both ways, by their counts."""
-        self.trees, self.features, self.numbers = forest, columns.features, columns.numbers
-        self.count, self.total, self.constant = 0, 0.0, 0.0
         lacked = columns.fill(self.row, readings, is_partial)
-        self._unknown = lacked if is_partial else columns.unknown(lacked, labels)
-        for number in range(len(forest)):
-            if self.count + trees.NODES > self._room:
-                self._reserve(2 * self.count + 4 * trees.NODES)
-            self._descend(forest[number], number * trees.NODES, 0, 1.0, 0)
+        self.descend(forest, columns, self.row, lacked if is_partial else columns.unknown(lacked, labels))
 
-    def _descend(self, tree: Tree, start: int, node: int, reach: float, used: int) -> None:
-        while True:
-            visit, part = self.count, reach * tree.weight[node]
-            self.nodes[visit], self.reaches[visit] = start + node, reach
-            self.parts[visit], self.sets[visit] = part, used
-            self.count += 1
-            self.total += part
-            if not used:
-                self.constant += part
-            left = tree.left[node]
-            if not left:
-                return
-            read = tree.reads(node)
-            if read & self._unknown:
-                share = tree.left_share(node)
-                self._descend(tree, start, left, reach * share, used)
-                node, reach = left + 1, reach * (1.0 - share)
+    def descend(self, forest: list[Tree], columns: Columns, row: list[float], unknown: int) -> None:
+        """A missing value that is only `unknown` goes both ways, by their counts.
+
+        The visits are their own queue, so the trees go down side by side, with no branch to mispredict.
+        """
+        if forest is not self.trees:
+            self._start_at_roots(forest)
+        self.features, self.numbers, self.is_plain = columns.features, columns.numbers, True
+        visits, marks, count, done, total, constant = self.visits, self._marks, len(forest), 0, 0.0, 0.0
+        columns.mark(row, marks)
+        while done < count:
+            visit = raw.visit(visits, done)
+            leaves, used, reach = visit.leaves, visit.used, visit.reach
+            leaf = raw.leaf(leaves, visit.node)
+            left, column, minus, part = leaf.left, leaf.column, leaf.minus, reach * leaf.weight
+            visit.part = part
+            total += part
+            if leaf.reads & unknown:
+                share, self.is_plain = trees.left_share(leaves, left), False
+                _reach(raw.visit(visits, count), leaves, left, used, reach * share)
+                _reach(raw.visit(visits, count + 1), leaves, left + 1, used, reach * (1.0 - share))
+                count += 2
+                if not used:
+                    constant += reach * (
+                        share * leaves[left].weight + (1.0 - share) * leaves[left + 1].weight
+                    )
             else:
-                used |= read
-                node = left + tree.side(node, self.row[tree.column[node]] - self.row[tree.minus[node]])
+                is_over = row[column] - row[minus] > leaf.cut
+                side = is_over | ((marks[column] | marks[minus]) & leaf.rights != 0)
+                _reach(raw.visit(visits, count), leaves, left + side, used | leaf.reads, reach)
+                count += left != 0
+            done += 1
+        for root in range(len(forest)):
+            constant += visits[root].part
+        self.count, self.total, self.constant = count, total, constant
+
+    def _start_at_roots(self, forest: list[Tree]) -> None:
+        """These first visits serve every event, until a tree is replaced."""
+        if self._room < len(forest) * trees.NODES:
+            self._reserve(len(forest) * trees.NODES)
+        for root in range(len(forest)):
+            tree = forest[root]
+            _reach(raw.visit(self.visits, root), tree.leaves, 0, 0, 1.0)
+        self.trees = forest
 
     def group(self) -> None:
-        """Sum the visits by their sets of slots, and note the strongest of each."""
-        if self._group_room < self._room:
-            self._group_room = self._room
-            self.sums = array("d", bytes(8 * self._room))
-            self.strongest = array("i", bytes(4 * self._room))
-            self._places = array("i", bytes(16 * self._room))
-        size, self.groups = min(self.count, 1), 0
-        while size < 2 * self.count:
+        """Sum the visits by their sets of slots. Groups count from 1."""
+        visits, sums, sets, places, size, groups = self.visits, self.sums, self.sets, self._places, 1, 1
+        while size < SPARSE * self.count:
             size *= 2
         for place in range(size):
-            self._places[place] = -1
-        for visit in range(self.count):
-            used, part = self.sets[visit], self.parts[visit]
+            places[place] = 0
+        for index in range(len(self.trees), self.count):
+            used = visits[index].used
             if not used:
                 continue
-            place = used % 1_000_003 & (size - 1)
-            while self._places[place] >= 0 and self.sets[self.strongest[self._places[place]]] != used:
+            sets[0] = sets[groups] = used  # so an empty place ends the search as a match does
+            sums[groups], place = 0.0, raw.scattered(used) & (size - 1)
+            while sets[places[place]] != used:
                 place = (place + 1) & (size - 1)
-            group = self._places[place]
-            if group < 0:
-                self._places[place], self.sums[self.groups] = self.groups, part
-                self.strongest[self.groups] = visit
-                self.groups += 1
-            else:
-                self.sums[group] += part
-                if abs(part) > abs(self.parts[self.strongest[group]]):
-                    self.strongest[group] = visit
+            is_new = places[place] == 0
+            group = places[place] + is_new * groups
+            places[place] = group
+            groups += is_new
+            sums[group] += visits[index].part
+        self.groups = groups
+
+    def strongest(self, group: int) -> int:
+        """Of its visits."""
+        strongest, most, used = 0, -1.0, self.sets[group]
+        for index in range(self.count):
+            visit = raw.visit(self.visits, index)
+            if visit.used == used and not abs(visit.part) <= most:
+                strongest, most = index, abs(visit.part)
+        return strongest
 
     def only_feature(self, group: int) -> Feature | None:
-        used, slot = self.sets[self.strongest[group]], 0
+        used, slot = self.sets[group], 0
         if used & (used - 1):
             return None
         while used >> slot != 1:
@@ -96,13 +122,12 @@ class Walk:
         return feature
 
     def _reserve(self, room: int) -> None:
-        nodes, sets = array("i", bytes(4 * room)), array("q", bytes(8 * room))
-        reaches, parts = array("d", bytes(8 * room)), array("d", bytes(8 * room))
-        for visit in range(self.count):
-            nodes[visit], sets[visit] = self.nodes[visit], self.sets[visit]
-            reaches[visit], parts[visit] = self.reaches[visit], self.parts[visit]
-        self.nodes: array[int] = nodes  # its tree's number times NODES, plus its own
-        self.sets: array[int] = sets  # the slots that its conditions read, as bits
-        self.reaches: array[float] = reaches  # 1, or less below a split that went both ways
-        self.parts: array[float] = parts
-        self._room = room
+        held: list[Any] = []
+        self.visits = raw.visits(held, room)
+        self.sums, self.sets = raw.doubles(held, room), raw.longs(held, room)
+        self._places = raw.wholes(held, 2 * SPARSE * room + 1)
+        self._room, self._held_for_room = room, held
+
+
+def _reach(visit: "raw.Visit", leaves: "list[raw.Leaf]", node: int, used: int, reach: float) -> None:
+    visit.leaves, visit.node, visit.used, visit.reach = leaves, node, used, reach

@@ -1,5 +1,6 @@
 cimport cython
 
+from deciban.model cimport raw
 from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves cimport tree as trees
@@ -14,15 +15,18 @@ cdef class Condition:
     cdef int column, minus, levels
     cdef double low, high
     cdef bint takes_missing
+    cdef str text
 
-    cdef void narrow(self, Tree tree, int node, int side) noexcept
+    cdef void narrow(self, raw.Leaf* split, int side) noexcept
     cdef str bounds(self)
     cdef str rule(self, Columns columns)
 
-@cython.locals(condition=Condition, node=int)
+@cython.locals(condition=Condition, node=int, kept=list)
 cdef list conditions(Tree tree, int leaf)
 @cython.locals(condition=Condition)
 cpdef tuple rule(Tree tree, int leaf, Columns columns)
-@cython.locals(condition=Condition, tree=Tree, reading=Reading, feature=Feature, slot=int)
-cdef reason(Walk walk, int group, Readings readings, double log_odds, say)
+@cython.locals(condition=Condition, feature=Feature, other=Feature, slot=int, side=int, is_difference=bint)
+cdef reason(Walk walk, Py_ssize_t group, Readings readings, double log_odds, say)
+@cython.locals(other=Feature, at=Py_ssize_t)
+cdef void _involve(Feature feature, list involved)
 cdef str _stated(name, Reading reading)

@@ -4,6 +4,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from deciban.model import raw
 from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves import tree as trees
@@ -23,15 +24,16 @@ class Condition:
     def __init__(self, column: int, minus: int) -> None:
         self.column, self.minus = column, minus
         self.low, self.high, self.levels, self.takes_missing = -INFINITE, INFINITE, -1, True
+        self.text = ""  # its `bounds`, once it is narrowed
 
-    def narrow(self, tree: Tree, node: int, side: int) -> None:
-        self.takes_missing = self.takes_missing and tree.missing[node] == side
-        if tree.levels[node]:
-            self.levels &= tree.levels[node] if side else ~tree.levels[node]
+    def narrow(self, split: "raw.Leaf", side: int) -> None:
+        self.takes_missing = self.takes_missing and split.missing == side
+        if split.levels:
+            self.levels &= split.levels if side else ~split.levels
         elif side:
-            self.low = max(self.low, tree.cut[node])
+            self.low = max(self.low, split.cut)
         else:
-            self.high = min(self.high, tree.cut[node])
+            self.high = min(self.high, split.cut)
 
     def bounds(self) -> str:
         if self.high == INFINITE:
@@ -52,9 +54,9 @@ class Condition:
         elif self.low == INFINITE:
             ways = []
         elif self.minus != slots.ZERO:
-            ways = [f"minus {columns.features[self.minus].name} {self.bounds()}"]
+            ways = [f"minus {columns.features[self.minus].name} {self.text}"]
         else:
-            ways = [self.bounds() if is_number else f"evidence {self.bounds()}"]
+            ways = [self.text if is_number else f"evidence {self.text}"]
         return (
             " or ".join(ways + ["missing" if is_number else "new or missing"] * self.takes_missing)
             or "another value"
@@ -62,15 +64,22 @@ class Condition:
 
 
 def conditions(tree: Tree, leaf: int) -> list[Condition]:
-    """From the root down."""
+    """From the root down. The tree keeps them, since numbers are slow to write."""
+    kept: list[Condition] | None = tree.conditions[leaf]
+    if kept is not None:
+        return kept
     found: dict[int, Condition] = {}
-    while leaf:
-        node = tree.parent[leaf]
-        key = tree.column[node] * trees.NODES + tree.minus[node]
-        condition = found.pop(key, None) or Condition(tree.column[node], tree.minus[node])
-        condition.narrow(tree, node, leaf - tree.left[node])
-        found[key], leaf = condition, node
-    return list(found.values())[::-1]
+    node = leaf
+    while node:
+        split = raw.leaf(tree.leaves, tree.leaves[node].parent)
+        key = split.column * trees.NODES + split.minus
+        condition = found.pop(key, None) or Condition(split.column, split.minus)
+        condition.narrow(split, node - split.left)
+        found[key], node = condition, tree.leaves[node].parent
+    for condition in found.values():
+        condition.text = condition.bounds()
+    kept = tree.conditions[leaf] = list(found.values())[::-1]
+    return kept
 
 
 def rule(tree: Tree, leaf: int, columns: Columns) -> tuple[str, ...]:
@@ -86,32 +95,43 @@ def rule(tree: Tree, leaf: int, columns: Columns) -> tuple[str, ...]:
 
 def reason(walk: Walk, group: int, readings: Readings, log_odds: float, say: Say | None) -> Reason:
     """It is worded as the group's strongest leaf."""
-    visit = walk.strongest[group]
-    tree, used = walk.trees[walk.nodes[visit] // trees.NODES], walk.sets[visit]
-    values: dict[Feature, Any] = {}
-    phrases: dict[str, None] = {}
-    for condition in conditions(tree, walk.nodes[visit] % trees.NODES):
-        involved = []
-        for slot in condition.column, condition.minus:
-            if used >> slot & 1:
-                feature = walk.features[slot]
-                reading = readings.of(feature)
-                values[feature] = None if reading is None else reading.value
-                involved.append(feature)
-        number = walk.row[condition.column] - walk.row[condition.minus]
-        if len(involved) == 2 and number == number:
-            phrases[f"{involved[0].name} minus {involved[1].name} {condition.bounds()}"] = None
-            continue
-        for feature in involved:
-            value = values[feature]
-            said = None if say is None else say(feature.name, value)
-            if said is None and number == number and walk.numbers >> condition.column & 1:
-                said = f"{feature.name} {condition.bounds()}"
-            phrases[said or _stated(feature.name, readings.of(feature))] = None
-    ordered = sorted(values, key=_order)
-    return Reason(
-        [it.name for it in ordered], [values[it] for it in ordered], log_odds, ", and ".join(phrases)
-    )
+    visit = raw.visit(walk.visits, walk.strongest(group))
+    involved: list[Feature] = []  # in the model's order
+    phrases: list[str] = []
+    for condition in conditions(walk.trees[visit.leaves[visit.node].tree], visit.node):
+        column, minus = condition.column, condition.minus
+        number = walk.row[column] - walk.row[minus]
+        is_difference = visit.used >> column & visit.used >> minus & 1 and number == number
+        for side in range(2):
+            slot = minus if side else column
+            if not visit.used >> slot & 1:
+                continue
+            feature = walk.features[slot]
+            _involve(feature, involved)
+            if is_difference:
+                other = walk.features[column]
+                said = f"{other.name} minus {feature.name} {condition.text}" if side else None
+            else:
+                said = None if say is None else say(feature.name, readings.value_of(feature))
+                if said is None and number == number and walk.numbers >> column & 1:
+                    said = f"{feature.name} {condition.text}"
+                said = said or _stated(feature.name, readings.of(feature))
+            if said is not None and said not in phrases:
+                phrases.append(said)
+    names, values = [], []
+    for feature in involved:
+        names.append(feature.name)
+        values.append(readings.value_of(feature))
+    return Reason(names, values, log_odds, ", and ".join(phrases))
+
+
+def _involve(feature: Feature, involved: list[Feature]) -> None:
+    at = 0
+    for other in involved:
+        if other is feature:
+            return
+        at += other.order < feature.order
+    involved.insert(at, feature)
 
 
 def _order(feature: Feature) -> int:
@@ -120,7 +140,7 @@ def _order(feature: Feature) -> int:
 
 def _stated(name: Any, reading: Reading | None) -> str:
     if reading is None or type(reading.value) is not list:
-        return f"{name} is {_shown(None if reading is None else reading.value)}"
+        return f"{name} is {_shown(None if reading is None else reading.held())}"
     telling = [_shown(token) for token, _, _ in sorted(reading.tokens, key=_weakness)[:TOKENS_SAID]]
     more = " and more" * (len(reading.value) > len(telling) > 0)
     return f"{name} has {', '.join(telling) or 'nothing that is known'}{more}"

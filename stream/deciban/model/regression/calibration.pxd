@@ -17,8 +17,8 @@ cdef class Calibration:
     cpdef double share(self) noexcept
     @cython.locals(piece=Py_ssize_t)
     cdef double curve(self, double lever) noexcept
-    cdef double published(self, double base, double lever) noexcept
-    cpdef double sharpness(self, double base, double lever, double evidence) noexcept
+    cpdef double published(self, double base, double lever) noexcept
+    cpdef double sharpness(self, double base, double lever, double evidence, double prior) noexcept
     cdef void keep_score(self, double base, double curved, double yeses, double events, double pending) noexcept
     cdef void fade_score(self, double share, double checked) noexcept
     @cython.locals(i=Py_ssize_t, j=Py_ssize_t, at=Py_ssize_t, piece=Py_ssize_t)

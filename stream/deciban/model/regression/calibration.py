@@ -62,11 +62,11 @@ class Calibration:
         yes = trust * bounds.probability(said) + doubt * bounds.probability(base)
         return math.log(yes / (trust * bounds.probability(-said) + doubt * bounds.probability(-base)))
 
-    def sharpness(self, base: float, lever: float, evidence: float) -> float:
-        """What scales each part of this much evidence, so that the parts add up to what is published."""
+    def sharpness(self, base: float, lever: float, evidence: float, prior: float) -> float:
+        """What scales each part of this much evidence, so that with the published `prior` they add up."""
         if abs(evidence) < _TINY:
             evidence = _TINY
-        return (self.published(base, lever + evidence) - self.published(base, lever)) / evidence
+        return (self.published(base, lever + evidence) - prior) / evidence
 
     def keep_score(self, base: float, curved: float, yeses: float, events: float, pending: float) -> None:
         """Add what the curve's lever saved on a lesson. That is linear in its yeses and events."""

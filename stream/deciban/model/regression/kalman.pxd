@@ -22,6 +22,7 @@ cdef class Filter:
     cdef public Py_ssize_t span
     cdef double[32] _gain
 
+    @cython.locals(slot=Py_ssize_t)
     cpdef void admit(self, Term term)
     cpdef void release(self, Term term)
     @cython.locals(slot=Py_ssize_t, other=Py_ssize_t)

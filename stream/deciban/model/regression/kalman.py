@@ -50,8 +50,10 @@ class Filter:
         self._gain = bounds.zeros(CORE)
 
     def admit(self, term: Term) -> None:
-        if None in self.core:
-            self._place(term, self.core.index(None))
+        for slot in range(CORE):
+            if self.core[slot] is None:
+                self._place(term, slot)
+                return
 
     def release(self, term: Term) -> None:
         slot = term.slot

@@ -11,6 +11,7 @@ from deciban import AgreementClassifier, Scorer
 from deciban.model import snapshot
 from deciban.model.learner import Learner
 from deciban.model.settings import Settings
+from deciban.model.weights import LeafWeight
 from tests.model.streams import draw, log_loss, mixed, play, play_shuffled, regret
 
 long = pytest.mark.long
@@ -219,6 +220,19 @@ def test_a_published_leaf_has_the_words_of_histories_and_is_kept_with_its_case()
     texts = [reason["text"] for reason in score["reasons"] if isinstance(reason["feature"], list)]
     assert any(re.fullmatch(r"amount over [23][\d.]+, and [\w ]*this card[\w ]*", text) for text in texts)
     assert scorer.case("x")["scores"][0]["reasons"] == score["reasons"]
+
+
+def test_a_named_pair_s_row_is_its_reason():
+    learner = Learner(Settings(pairs=[("size", "amount")]))
+    for x, y, _ in draw(600, lambda rng, _: a_stray_number(rng, 0)):
+        learner.learn(x, y)
+    # With a straight curve and no hedge, neither depends on what else is in the score.
+    learner.model.calibration.values, learner.model.calibration.lead = [1.0] * 8 + [0.0, 1.0], 100.0
+    rows = [row for row in learner.weights(("size", "amount")) if not isinstance(row, LeafWeight)]
+    assert max(abs(row.log_odds) for row in rows) > 0.1
+    for row in rows:
+        reasons = joint(learner.score(dict(zip(row.feature, row.value, strict=True))).reasons())
+        assert [it.log_odds for it in reasons if it.text is None] == [pytest.approx(row.log_odds)]
 
 
 @long

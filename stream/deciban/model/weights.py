@@ -65,7 +65,7 @@ def summaries(model: Parameters) -> list[Summary]:
             Summary(
                 _name(pair),
                 "pair",
-                model.published(pair.term.strength) * presence,
+                model.published(model.kept() * pair.term.strength) * presence,
                 presence,
                 pair.size,
             )
@@ -126,7 +126,9 @@ def _pair_weight(model: Parameters, pair: Pair, values: tuple[Any, Any]) -> floa
         reading.weigh(model.base)
         readings.all.append(reading)
     both.weigh(pair, readings, model.base, model.pairs.overlap)
-    return model.published(both.contribute(model.width.shrinkage, model.bias.corrections.share))
+    return model.published(
+        model.kept() * both.contribute(model.width.shrinkage, model.bias.corrections.share)
+    )
 
 
 def _leaf_rows(model: Parameters, names: tuple[Any, ...] | None) -> list[Weight]:

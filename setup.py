@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 
 # Fused multiply-add rounds differently from Python, and both builds must give the same results.
 FLAGS = [] if os.name == "nt" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-plt"]
+LIBRARIES = [] if os.name == "nt" else ["m"]  # unlinked, exp and log bind to glibc's oldest, slower versions
 DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,  # the annotations are for mypy; C types come from the .pxd
@@ -29,7 +30,10 @@ sources[RUNTIME] = Path("_cython_runtime.c")  # generated
 
 if __name__ == "__main__":  # Cython's workers import this file
     extensions = cythonize(
-        [Extension(name, [str(source)], extra_compile_args=FLAGS) for name, source in sources.items()],
+        [
+            Extension(name, [str(source)], extra_compile_args=FLAGS, libraries=LIBRARIES)
+            for name, source in sources.items()
+        ],
         include_path=["stream", "connectors"],
         build_dir="build/cython",
         compiler_directives=DIRECTIVES,

@@ -7,7 +7,6 @@ cdef double MOST_LEARNED
 cdef object _pack, _unpack
 
 @cython.final
-@cython.no_gc
 cdef class Known:
     cdef bytes given, derived
     cdef Slots slots
@@ -16,7 +15,6 @@ cdef class Known:
     cdef dict features(self)
 
 @cython.final
-@cython.no_gc
 cdef class Passed:
     cdef dict fields
     cdef object source, position, time

@@ -46,11 +46,11 @@ def test_reads_alone_put_nothing_and_lose_nothing(monkeypatch):
     histories.load([histories.heading()])
     for event in events[:20]:
         count(histories, *event)
-    expected = [histories.read(event, time) for time, event, _ in events]
+    expected = [histories.read(event, time).inputs for time, event, _ in events]
     for number in range(2000):
         histories.read({"card": number}, 0.0)
     assert not rows.pending
-    assert [histories.read(event, time) for time, event, _ in events] == expected
+    assert [histories.read(event, time).inputs for time, event, _ in events] == expected
 
 
 def test_a_value_has_one_key_however_many_are_remembered():

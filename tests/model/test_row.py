@@ -44,6 +44,7 @@ def test_a_packed_value_wins_over_a_given_one():
     slots = Slots()
     row = Row({"a": 1, "b": 2}, slots, slots.packed(Row({"b": 3, "c": 4})))
     assert row.features() == Row(None, slots, slots.packed(row)).features() == {"a": 1, "b": 3, "c": 4}
+    assert b"hidden" not in Slots().packed(Row({"b": "hidden"}, slots, row.data))
 
 
 def test_long_names_and_too_many_take_no_slot():

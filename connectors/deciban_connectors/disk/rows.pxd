@@ -5,7 +5,6 @@ from deciban_connectors cimport raw
 cdef Py_ssize_t ROW_BYTES, LEAST_SPARED
 
 @cython.final
-@cython.no_gc
 cdef class _Cached:
     cdef readonly bytes key, value
     cdef long long commit

@@ -10,6 +10,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
+from threading import Lock
 
 from deciban_connectors import raw
 from deciban_connectors.disk import scratch
@@ -120,13 +121,19 @@ class Rows:
             (self.store_pending or self.commit)()
 
     def attach(
-        self, database: sqlite3.Connection, name: str, extent: Extent, place: str, advice: str
+        self,
+        database: sqlite3.Connection,
+        name: str,
+        extent: Extent,
+        place: str,
+        advice: str,
+        lock: "Lock | None" = None,
     ) -> None:
         """Become what a database holds under this name. `extent` is as the last commit there left it.
 
         Nothing is written before a commit. Errors name the `place`, and give `advice` if it is damaged.
         """
-        table = Table(database, name, self._orders, place, advice)
+        table = Table(database, name, self._orders, place, advice, lock)
         self.clear()
         self._table, self._journalled, self.extent, self.on_disk = table, True, extent, extent.on_disk
         for changes in table.journal(extent):

@@ -51,15 +51,24 @@ def explained(error: Exception, place: str, advice: str) -> ConnectorError:
 
 
 class Table:
-    """The connection must allow any thread. The caller begins and ends its transactions, if it wants any."""
+    """The connection must allow any thread. The caller begins and ends its transactions, if it wants any.
+
+    Threads that use it at once must share a `lock`, since a connection has room for only one error.
+    """
 
     def __init__(
-        self, database: sqlite3.Connection, name: str, orders: Sequence[Order], place: str, advice: str
+        self,
+        database: sqlite3.Connection,
+        name: str,
+        orders: Sequence[Order],
+        place: str,
+        advice: str,
+        lock: "threading.Lock | None" = None,
     ) -> None:
         self._database, self._place, self._advice = database, place, advice
         self._rows, self._journal, self._orders = f"{name}_rows", f"{name}_journal", orders
         self._select = f"SELECT value FROM {self._rows} WHERE key = ?"
-        self._lock = threading.Lock()
+        self._lock = lock or threading.Lock()
         self._is_prepared = False
 
     def get(self, key: bytes) -> bytes | None:

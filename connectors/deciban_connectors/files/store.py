@@ -7,6 +7,7 @@ snapshot and the changes since.
 import contextlib
 import fcntl
 import sqlite3
+import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -89,6 +90,7 @@ class StateFolder:
         self._version = 0
         self._is_edited = False  # in the open transaction
         self._background = futures.ThreadPoolExecutor(1, "commit")
+        self._in_use = threading.Lock()  # the connection
         self._ending: futures.Future[None] | None = None
         self._resources = contextlib.ExitStack()
 
@@ -195,7 +197,7 @@ class StateFolder:
             rows.commit()
             self._is_edited = True
 
-        rows.attach(self._database, name, extent, str(self._folder), _ADVICE)
+        rows.attach(self._database, name, extent, str(self._folder), _ADVICE, self._in_use)
         rows.store_pending, self._rows[name] = store_pending, rows
 
     def _begin(self) -> None:
@@ -204,7 +206,7 @@ class StateFolder:
 
     def _end(self, flush_outputs: Callable[[], None]) -> None:
         flush_outputs()
-        with _explained(self._folder):
+        with _explained(self._folder), self._in_use:
             self._database.commit()
             self._begin()  # or each row that is read would take and release the file's locks
 

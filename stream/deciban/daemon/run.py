@@ -90,7 +90,7 @@ def _run_once(
             with inbox.attended():
                 loop.run_with_posts(inbox, stopping)
         line = monitor.log_line(connector.status(), engine.scorer.state.open_cases)
-        log.info("%s: %s", "stopped" if stopping() else "done", line)
+    log.info("%s: %s", "stopped" if stopping() else "done", line)
     return engine.scorer
 
 

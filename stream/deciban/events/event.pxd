@@ -10,7 +10,6 @@ from deciban.events.values cimport find_id
 cdef double _NEVER
 
 @cython.final
-@cython.no_gc
 cdef class Event:
     cdef readonly bint from_labels, is_posted
     cdef public bint was_event

@@ -10,8 +10,6 @@ cdef object _pack, _unpack
 cdef class Slots
 
 @cython.final
-@cython.no_gc
-@cython.freelist(8)
 cdef class Row:
     cdef readonly dict given
     cdef readonly Slots slots
@@ -47,6 +45,7 @@ cdef class Slots:
     cdef Cursor _cursor
 
     cpdef Py_ssize_t slot(self, str name) except -1
+    cdef bint may_hold_any(self, dict features)
     cdef void start(self) noexcept
     cdef void add_whole(self, str name, long long value)
     cdef void add_real(self, str name, double value)

@@ -32,9 +32,6 @@ class Row:
     def __iter__(self) -> Iterator[Any]:
         return iter(self.features())
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Row) and self.features() == other.features()
-
     def features(self) -> dict[Any, Any]:
         """By name, for all that is rare. The dict must not be changed."""
         if self._all is None:
@@ -133,6 +130,12 @@ class Slots:
         self.names.append(name)
         return len(self.names) - 1
 
+    def may_hold_any(self, features: dict[Any, Any]) -> bool:
+        for name in features:
+            if name in self._slots or len(name) > LONGEST_NAME:
+                return True
+        return len(self.names) >= MOST_SLOTS
+
     def start(self) -> None:
         self._size = 0
 
@@ -170,6 +173,8 @@ class Slots:
         """All of a row's features, by these slots."""
         if row.slots is self and not row.given:
             return row.data
+        if row.given and row.slots is not None and row.slots.may_hold_any(row.given):
+            row = Row(row.features())  # or a value that is hidden would escape an erasure
         self.start()
         if row.given is not None:
             for name, value in row.given.items():

@@ -83,7 +83,7 @@ class Posts:
             score = publisher.scores(case_id, case)[-1]
         elif isinstance(case.label, bool):
             score = publisher.last_score("outcome", case_id, case, learner.version)
-            score.label, score.revised_probability = case.label, learner.score(case.features).probability
+            score.label, score.revised_probability = case.label, learner.score(case.row).probability
         else:
             return Notice("void" if event.label == VOID else "passed_over", case_id)
         score.passed_over = True

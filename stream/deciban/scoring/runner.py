@@ -45,10 +45,9 @@ class ModelRunner:
     def revised(self, case: Case) -> float:
         """A case's probability by today's model."""
         try:
-            self._spare = self.learner.score(case.row, self._spare)
+            return bounds.probability(self.learner.log_odds(case.row))
         except NONSENSE as error:  # its features were scored once, so they have changed since
             raise damaged(ENTRY, error) from None
-        return bounds.probability(self._spare.log_odds)
 
     def teach(self, case_id: str, case: Case, yeses: float, events: float, whole: bool) -> None:
         """Bring what a case has taught to these amounts."""

@@ -3,8 +3,6 @@ cimport cython
 from deciban.model.row cimport Row
 
 @cython.final
-@cython.no_gc
-@cython.freelist(8)
 cdef class Case:
     cdef public double start, log_odds, labelled_at, weight, yeses, events, stands_for
     cdef public long long model_version

@@ -18,13 +18,15 @@ DIRECTIVES = {
 }
 # Cython's support for typed arrays is most of a module's C, so it is compiled once for all of them.
 RUNTIME = "deciban._cython_runtime"
+# These are all in their .pxd. Cython loses one if two have the same name, even in different packages.
+INLINED = "raw", "flat"
 JOBS = os.cpu_count() or 1
 
 sources = {
     ".".join(pxd.with_suffix("").parts[1:]): pxd.with_suffix(".py")
     for root in ("stream", "connectors")
     for pxd in sorted(Path(root).rglob("*.pxd"))
-    if pxd.stem != "raw"  # it is all in its .pxd, for others to inline
+    if pxd.stem not in INLINED
 }
 sources[RUNTIME] = Path("_cython_runtime.c")  # generated
 

@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model cimport bounds, raw
+from deciban.model cimport bounds, flat
 from deciban.model.counts.cells cimport BaseRate, Cell
 
 cdef Py_ssize_t EXACT_KNOTS, MAX_KNOTS, REVIEW_EVERY

@@ -3,7 +3,7 @@
 
 import math
 
-from deciban.model import bounds, raw
+from deciban.model import bounds, flat
 from deciban.model.counts.cells import BaseRate, Cell
 
 EXACT_KNOTS = 32  # the first distinct values get a knot each, so small codes are counted like categories
@@ -53,8 +53,8 @@ class Knots:
         self.crowded = 0.0
         self._positions, self._eighths = bounds.zeros(MAX_KNOTS + 8), bounds.zeros(8)
         self.reindex()
-        raw.untrack(self)
-        raw.untrack(self.knots)
+        flat.untrack(self)
+        flat.untrack(self.knots)
 
     def reindex(self) -> None:
         """Copy the positions side by side, for the search. Those past the last are infinite."""

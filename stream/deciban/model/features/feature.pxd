@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport bounds, raw
+from deciban.model cimport bounds, flat
 from deciban.model.counts.cells cimport BaseRate, Cell
 from deciban.model.counts.knots cimport Knots, Place, Spread
 from deciban.model.regression.kalman cimport Term

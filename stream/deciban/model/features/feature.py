@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import bounds, raw
+from deciban.model import bounds, flat
 from deciban.model.counts.cells import BaseRate, Cell
 from deciban.model.counts.knots import Knots, Place, Spread
 from deciban.model.counts.steps import Steps
@@ -44,8 +44,8 @@ class Feature:
         self.column = -1  # its slot in the trees' rows, if it has one
         self.steps: Steps | None = None
         self.has_numbers = False  # until then it lacks what `start_numbers` sets
-        raw.untrack(self)
-        raw.untrack(self.levels)
+        flat.untrack(self)
+        flat.untrack(self.levels)
 
     def start_numbers(self, first: float) -> None:
         self.has_numbers = True
@@ -164,7 +164,7 @@ class Reading:
         self.borrowed = 0.0  # the share that it holds for twins that are missing
         self.gate = self.share = self.contribution = 0.0
         self.reason = 0.0  # what is published of it, with the leaves that read nothing else
-        raw.untrack(self)
+        flat.untrack(self)
 
     def hold_usual(self, value: Any) -> bool:
         """The short way, which takes only a value that is plain already."""

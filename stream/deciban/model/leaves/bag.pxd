@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model cimport raw
+from deciban.model cimport flat
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves.columns cimport Columns
 from deciban.model.leaves.sample cimport Sample

@@ -4,7 +4,7 @@
 import math
 from typing import Any
 
-from deciban.model import raw
+from deciban.model import flat
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves.columns import Columns
 from deciban.model.leaves.sample import Sample
@@ -24,11 +24,11 @@ class Bag:
         self.sample, room = sample, min(sample.size, MOST_ROWS) + 1
         self.size = self.width = 0
         held: list[Any] = []
-        self._held, self.rows, self.bins = held, raw.wholes(held, room), raw.octets(held, WIDTH * room)
-        self.errors, self.doubts = raw.doubles(held, room), raw.doubles(held, room)
-        self.column, self.minus = raw.wholes(held, WIDTH), raw.wholes(held, WIDTH)
-        self.has_levels, self._values = raw.wholes(held, WIDTH), raw.doubles(held, room)
-        self._cutters, self._cuts = raw.wholes(held, CUTS), raw.doubles(held, CUTS)
+        self._held, self.rows, self.bins = held, flat.wholes(held, room), flat.octets(held, WIDTH * room)
+        self.errors, self.doubts = flat.doubles(held, room), flat.doubles(held, room)
+        self.column, self.minus = flat.wholes(held, WIDTH), flat.wholes(held, WIDTH)
+        self.has_levels, self._values = flat.wholes(held, WIDTH), flat.doubles(held, room)
+        self._cutters, self._cuts = flat.wholes(held, CUTS), flat.doubles(held, CUTS)
 
     def choose_rows(self, errors: list[float], doubts: list[float]) -> None:
         """About half. A row's chance follows its error, and it stands for those that were not drawn."""

@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport bounds, raw
+from deciban.model cimport bounds, flat
 from deciban.model.leaves cimport grower as growing
 from deciban.model.leaves cimport sample as samples
 from deciban.model.leaves cimport tree as trees

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import bounds, raw
+from deciban.model import bounds, flat
 from deciban.model.leaves import grower as growing
 from deciban.model.leaves import sample as samples
 from deciban.model.leaves import tree as trees
@@ -23,9 +23,9 @@ class Round:
         self._sample, self._number = sample, number
         self._old = forest[number] if number < len(forest) else Tree()
         self._held: list[Any] = []
-        self._weights = raw.doubles(self._held, sample.size)
-        self._errors = raw.doubles(self._held, sample.size)
-        self._doubts = raw.doubles(self._held, sample.size)
+        self._weights = flat.doubles(self._held, sample.size)
+        self._errors = flat.doubles(self._held, sample.size)
+        self._doubts = flat.doubles(self._held, sample.size)
         self._sample.weigh(self._weights, clock)
         self._add_up_others(sample, forest, self._errors)
         self._find_errors(sample, self._errors)
@@ -33,8 +33,8 @@ class Round:
     def _add_up_others(self, sample: Sample, forest: list[Tree], sums: list[float]) -> None:
         """Four trees in each pass over the rows. Those with no split are one number for all."""
         size, nodes, constant, count = sample.size, trees.NODES, 0.0, 0
-        totals = raw.doubles(self._held, (samples.TREES + 3) * nodes)
-        numbers = raw.wholes(self._held, samples.TREES + 3)
+        totals = flat.doubles(self._held, (samples.TREES + 3) * nodes)
+        numbers = flat.wholes(self._held, samples.TREES + 3)
         for number in range(len(forest)):
             tree = forest[number]
             if number != self._number and tree.size == 1:
@@ -85,7 +85,7 @@ class Round:
         sample, leaves = self._sample, tree.leaves
         first = self._number * sample.room
         for row in range(sample.size):
-            leaf, at = raw.leaf(leaves, sample.ends[first + row]), row * samples.FACTS
+            leaf, at = flat.leaf(leaves, sample.ends[first + row]), row * samples.FACTS
             yeses, events = sample.facts[at + samples.YESES], sample.facts[at + samples.EVENTS]
             weight, error, doubt = self._weights[row], self._errors[row], self._doubts[row]
             leaf.yes += weight * yeses
@@ -93,12 +93,12 @@ class Round:
             leaf.doubt += doubt
             leaf.weight += error
         for node in range(tree.size - 1, -1, -1):
-            leaf = raw.leaf(leaves, node)
+            leaf = flat.leaf(leaves, node)
             if not leaf.left:
                 leaf.weight = RATE * bounds.clip(leaf.weight / (leaf.doubt + growing.PRIOR), MAX_STEP)
                 continue
             # It takes the mean of its children's weights, and they keep only what they add to that.
-            left, right = raw.leaf(leaves, leaf.left), raw.leaf(leaves, leaf.left + 1)
+            left, right = flat.leaf(leaves, leaf.left), flat.leaf(leaves, leaf.left + 1)
             leaf.yes, leaf.no, leaf.doubt = left.yes + right.yes, left.no + right.no, left.doubt + right.doubt
             apart, share = left.weight - right.weight, trees.left_share(leaves, leaf.left)
             leaf.weight = right.weight + share * apart

@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport bounds, raw
+from deciban.model cimport bounds, flat
 from deciban.model.counts.cells cimport BaseRate
 from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.leaves cimport columns as slots

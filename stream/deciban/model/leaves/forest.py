@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import bounds, raw
+from deciban.model import bounds, flat
 from deciban.model.counts.cells import BaseRate
 from deciban.model.features.feature import Feature, Readings
 from deciban.model.leaves import columns as slots
@@ -49,8 +49,8 @@ class Forest:
         # A heavy lesson moves a new leaf no further than any other.
         prior, noes, step = growing.PRIOR * max(1.0, abs(error)), events - yeses, RATE * error
         for index in range(walk.count):
-            visit = raw.visit(walk.visits, index)
-            leaf, reach = raw.leaf(visit.leaves, visit.node), visit.reach
+            visit = flat.visit(walk.visits, index)
+            leaf, reach = flat.leaf(visit.leaves, visit.node), visit.reach
             leaf.yes += reach * yeses
             leaf.no += reach * noes
             leaf.doubt += reach * doubt
@@ -87,7 +87,7 @@ class Forest:
         for tree in self.trees:
             used = [0]
             for node in range(1, tree.size):
-                leaf = raw.leaf(tree.leaves, node)
+                leaf = flat.leaf(tree.leaves, node)
                 read = used[leaf.parent] | tree.leaves[leaf.parent].reads
                 used.append(read)
                 if read & (read - 1):

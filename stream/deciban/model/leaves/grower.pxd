@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model cimport raw
+from deciban.model cimport flat
 from deciban.model.leaves cimport bag as bags
 from deciban.model.leaves cimport tree as trees
 from deciban.model.leaves.bag cimport Bag

@@ -4,7 +4,7 @@
 import math
 from typing import Any
 
-from deciban.model import raw
+from deciban.model import flat
 from deciban.model.leaves import bag as bags
 from deciban.model.leaves import tree as trees
 from deciban.model.leaves.bag import Bag
@@ -28,16 +28,16 @@ class Grower:
         held: list[Any] = []
         self._held, rows, nodes = held, self.bag.size, trees.NODES
         # Each open node has a stretch of `_order`, and a histogram: the error and doubt in each bin.
-        self._order, self._spare = raw.wholes(held, rows), raw.wholes(held, rows)
-        self._histograms = raw.doubles(held, 2 * bags.BINS * self.bag.width * nodes // 2)
-        self._start, self._end = raw.wholes(held, nodes), raw.wholes(held, nodes)
-        self._histogram, self._depth = raw.wholes(held, nodes), raw.wholes(held, nodes)
-        self._error, self._doubt = raw.doubles(held, nodes), raw.doubles(held, nodes)
+        self._order, self._spare = flat.wholes(held, rows), flat.wholes(held, rows)
+        self._histograms = flat.doubles(held, 2 * bags.BINS * self.bag.width * nodes // 2)
+        self._start, self._end = flat.wholes(held, nodes), flat.wholes(held, nodes)
+        self._histogram, self._depth = flat.wholes(held, nodes), flat.wholes(held, nodes)
+        self._error, self._doubt = flat.doubles(held, nodes), flat.doubles(held, nodes)
         # Its best split: the gain, the bag's column, and the bins that go left, as bits.
-        self._gain = raw.doubles(held, nodes)
-        self._place, self._lefts = raw.wholes(held, nodes), raw.wholes(held, nodes)
-        self._ranked, self._pulls = raw.wholes(held, bags.BINS), raw.doubles(held, bags.BINS)
-        self._near, self._values = raw.wholes(held, rows), raw.doubles(held, rows)
+        self._gain = flat.doubles(held, nodes)
+        self._place, self._lefts = flat.wholes(held, nodes), flat.wholes(held, nodes)
+        self._ranked, self._pulls = flat.wholes(held, bags.BINS), flat.doubles(held, bags.BINS)
+        self._near, self._values = flat.wholes(held, rows), flat.doubles(held, rows)
 
     def grow(self, columns: Columns, room: int, proof: float) -> Tree:
         """With no cells yet. A split stays if, with those below it, it gains `proof` times the noise."""
@@ -138,7 +138,7 @@ class Grower:
         cut = 0.0 if levels else self._exact_cut(node)
         left = tree.split(node, column, minus, cut, levels, 1 - (lefts >> bags.ABSENT))
         start, end = self._start[node], self._end[node]
-        middle = bag.sample.part(raw.leaf(tree.leaves, node), self._order, self._spare, start, end)
+        middle = bag.sample.part(flat.leaf(tree.leaves, node), self._order, self._spare, start, end)
         self._start[left], self._end[left] = start, middle
         self._start[left + 1], self._end[left + 1] = middle, end
         self._depth[left] = self._depth[left + 1] = self._depth[node] + 1

@@ -1,7 +1,7 @@
 cimport cython
 from libc cimport math
 
-from deciban.model cimport raw
+from deciban.model cimport flat
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves cimport tree as trees
 from deciban.model.leaves.tree cimport Tree
@@ -36,7 +36,7 @@ cdef class Sample:
     @cython.locals(value=double)
     cdef double value(self, Py_ssize_t row, int column, int minus) noexcept
     @cython.locals(position=Py_ssize_t, middle=Py_ssize_t, others=Py_ssize_t, side=Py_ssize_t, level=int, is_difference=bint, by_level=bint, no_level=double)
-    cdef Py_ssize_t part(self, raw.Leaf* leaf, int* order, int* spare, Py_ssize_t start, Py_ssize_t end) noexcept
+    cdef Py_ssize_t part(self, flat.Leaf* leaf, int* order, int* spare, Py_ssize_t start, Py_ssize_t end) noexcept
     @cython.locals(position=Py_ssize_t, node=int, start=Py_ssize_t, end=Py_ssize_t)
     cdef void route(self, Tree tree, int number)
     @cython.locals(row=int, value=double)

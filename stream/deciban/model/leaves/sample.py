@@ -8,7 +8,7 @@ import math
 from array import array
 from typing import Any
 
-from deciban.model import raw
+from deciban.model import flat
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves import tree as trees
 from deciban.model.leaves.tree import Tree
@@ -108,7 +108,7 @@ class Sample:
         value = self.values[column * self.room + row]
         return value if minus == slots.ZERO else value - self.values[minus * self.room + row]
 
-    def part(self, leaf: "raw.Leaf", order: list[int], spare: list[int], start: int, end: int) -> int:
+    def part(self, leaf: "flat.Leaf", order: list[int], spare: list[int], start: int, end: int) -> int:
         """Bring the rows that go left to the front of a stretch of `order`, and return where they end.
 
         The bits above a row's number are the caller's. Each row is written to both sides, to spare a branch.
@@ -140,15 +140,15 @@ class Sample:
     def route(self, tree: Tree, number: int) -> None:
         """Find each row's last leaf, a split at a time."""
         held: list[Any] = []
-        order, spare = raw.wholes(held, self.size), raw.wholes(held, self.size)
-        starts, ends = raw.wholes(held, trees.NODES), raw.wholes(held, trees.NODES)
+        order, spare = flat.wholes(held, self.size), flat.wholes(held, self.size)
+        starts, ends = flat.wholes(held, trees.NODES), flat.wholes(held, trees.NODES)
         for position in range(self.size):
             order[position] = position
         starts[0], ends[0], first = 0, self.size, number * self.room
         for node in range(tree.size):
             start, end, left = starts[node], ends[node], tree.leaves[node].left
             if left:
-                middle = self.part(raw.leaf(tree.leaves, node), order, spare, start, end)
+                middle = self.part(flat.leaf(tree.leaves, node), order, spare, start, end)
                 starts[left], ends[left], starts[left + 1], ends[left + 1] = start, middle, middle, end
             else:
                 for position in range(start, end):

@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport raw
+from deciban.model cimport flat
 from deciban.model.leaves cimport columns as slots
 
 cdef int NODES
@@ -9,7 +9,7 @@ cdef double INFINITE
 @cython.final
 cdef class Tree:
     cdef readonly int size
-    cdef raw.Leaf* leaves
+    cdef flat.Leaf* leaves
     cdef list _held, conditions
 
     @cython.locals(one=cython.longlong)
@@ -23,4 +23,4 @@ cdef class Tree:
     @cython.locals(node=int)
     cdef void add_up(self, double* totals, Py_ssize_t start) noexcept
 
-cdef double left_share(raw.Leaf* leaves, Py_ssize_t left) noexcept
+cdef double left_share(flat.Leaf* leaves, Py_ssize_t left) noexcept

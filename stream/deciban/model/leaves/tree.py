@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import raw
+from deciban.model import flat
 from deciban.model.leaves import columns as slots
 
 NODES = 64  # room: the root, and two leaves for each of 31 splits
@@ -16,12 +16,12 @@ class Tree:
     def __init__(self) -> None:
         self.size = 1
         self._held: list[Any] = []
-        self.leaves = raw.leaves(self._held, NODES)
+        self.leaves = flat.leaves(self._held, NODES)
         self.conditions: list[Any] = [None] * NODES  # of the leaves that have been put in words
 
     def split(self, node: int, column: int, minus: int, cut: float, levels: int, missing: int) -> int:
         """Give a node its children, and return the left one. With `levels` it has no cut."""
-        leaf, left, one = raw.leaf(self.leaves, node), self.size, 1
+        leaf, left, one = flat.leaf(self.leaves, node), self.size, 1
         leaf.left, leaf.column, leaf.minus = left, column, minus
         leaf.reads = (one << column | one << minus) & ~(one << slots.ZERO)
         leaf.cut, leaf.levels, leaf.missing = INFINITE if levels else cut, levels, missing
@@ -31,12 +31,12 @@ class Tree:
         return left
 
     def fill(self, node: int, yes: float, no: float, weight: float, doubt: float) -> None:
-        leaf = raw.leaf(self.leaves, node)
+        leaf = flat.leaf(self.leaves, node)
         leaf.yes, leaf.no, leaf.weight, leaf.doubt = yes, no, weight, doubt
 
     def stored(self, node: int) -> tuple[Any, ...]:
         """Its left child, what `split` took, and what `fill` would."""
-        it = raw.leaf(self.leaves, node)
+        it = flat.leaf(self.leaves, node)
         return it.left, it.column, it.minus, it.cut, it.levels, it.missing, it.yes, it.no, it.weight, it.doubt
 
     def events(self) -> float:
@@ -54,7 +54,7 @@ class Tree:
         tree, sources, node = Tree(), [0], 0
         while node < tree.size:
             source = sources[node]
-            leaf = raw.leaf(self.leaves, source)
+            leaf = flat.leaf(self.leaves, source)
             tree.fill(node, leaf.yes, leaf.no, leaf.weight, leaf.doubt)
             if leaf.left and not splits >> source & 1:
                 tree.split(node, leaf.column, leaf.minus, leaf.cut, leaf.levels, leaf.missing)
@@ -69,7 +69,7 @@ class Tree:
             totals[start + node] = totals[start + self.leaves[node].parent] + self.leaves[node].weight
 
 
-def left_share(leaves: "list[raw.Leaf]", left: int) -> float:
+def left_share(leaves: "list[flat.Leaf]", left: int) -> float:
     """Of the events that came to a split."""
     went_left = max(leaves[left].yes + leaves[left].no, 1e-9)
     return went_left / (went_left + max(leaves[left + 1].yes + leaves[left + 1].no, 1e-9))

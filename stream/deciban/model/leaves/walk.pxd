@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport raw
+from deciban.model cimport flat
 from deciban.model.features.feature cimport Feature, Readings
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves cimport tree as trees
@@ -11,7 +11,7 @@ cdef Py_ssize_t SPARSE
 
 @cython.final
 cdef class Walk:
-    cdef raw.Visit* visits
+    cdef flat.Visit* visits
     cdef double* row
     cdef double* sums
     cdef long long* sets
@@ -36,4 +36,4 @@ cdef class Walk:
     cdef Feature only_feature(self, Py_ssize_t group)
     cdef void _reserve(self, Py_ssize_t room)
 
-cdef void _reach(raw.Visit* visit, raw.Leaf* leaves, Py_ssize_t node, long long used, double reach) noexcept
+cdef void _reach(flat.Visit* visit, flat.Leaf* leaves, Py_ssize_t node, long long used, double reach) noexcept

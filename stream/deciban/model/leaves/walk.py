@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from deciban.model import raw
+from deciban.model import flat
 from deciban.model.features.feature import Feature, Readings
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves import tree as trees
@@ -18,8 +18,8 @@ class Walk:
 
     def __init__(self) -> None:
         self._held: list[Any] = []
-        self.row = raw.doubles(self._held, slots.SLOTS + 1)
-        self._marks = raw.wholes(self._held, slots.SLOTS + 1)  # the bit of a slot's level, or of its lack
+        self.row = flat.doubles(self._held, slots.SLOTS + 1)
+        self._marks = flat.wholes(self._held, slots.SLOTS + 1)  # the bit of a slot's level, or of its lack
         self.row[slots.ZERO], self._marks[slots.ZERO] = 0.0, 0
         self.trees: list[Tree] = []
         self.features: list[Any] = []  # by slot
@@ -47,16 +47,16 @@ class Walk:
         visits, marks, count, done, total, constant = self.visits, self._marks, len(forest), 0, 0.0, 0.0
         columns.mark(row, marks)
         while done < count:
-            visit = raw.visit(visits, done)
+            visit = flat.visit(visits, done)
             leaves, used, reach = visit.leaves, visit.used, visit.reach
-            leaf = raw.leaf(leaves, visit.node)
+            leaf = flat.leaf(leaves, visit.node)
             left, column, minus, part = leaf.left, leaf.column, leaf.minus, reach * leaf.weight
             visit.part = part
             total += part
             if leaf.reads & unknown:
                 share, self.is_plain = trees.left_share(leaves, left), False
-                _reach(raw.visit(visits, count), leaves, left, used, reach * share)
-                _reach(raw.visit(visits, count + 1), leaves, left + 1, used, reach * (1.0 - share))
+                _reach(flat.visit(visits, count), leaves, left, used, reach * share)
+                _reach(flat.visit(visits, count + 1), leaves, left + 1, used, reach * (1.0 - share))
                 count += 2
                 if not used:
                     constant += reach * (
@@ -65,7 +65,7 @@ class Walk:
             else:
                 is_over = row[column] - row[minus] > leaf.cut
                 side = is_over | ((marks[column] | marks[minus]) & leaf.rights != 0)
-                _reach(raw.visit(visits, count), leaves, left + side, used | leaf.reads, reach)
+                _reach(flat.visit(visits, count), leaves, left + side, used | leaf.reads, reach)
                 count += left != 0
             done += 1
         for root in range(len(forest)):
@@ -78,7 +78,7 @@ class Walk:
             self._reserve(len(forest) * trees.NODES)
         for root in range(len(forest)):
             tree = forest[root]
-            _reach(raw.visit(self.visits, root), tree.leaves, 0, 0, 1.0)
+            _reach(flat.visit(self.visits, root), tree.leaves, 0, 0, 1.0)
         self.trees = forest
 
     def group(self) -> None:
@@ -93,7 +93,7 @@ class Walk:
             if not used:
                 continue
             sets[0] = sets[groups] = used  # so an empty place ends the search as a match does
-            sums[groups], place = 0.0, raw.scattered(used) & (size - 1)
+            sums[groups], place = 0.0, flat.scattered(used) & (size - 1)
             while sets[places[place]] != used:
                 place = (place + 1) & (size - 1)
             is_new = places[place] == 0
@@ -107,7 +107,7 @@ class Walk:
         """Of its visits."""
         strongest, most, used = 0, -1.0, self.sets[group]
         for index in range(self.count):
-            visit = raw.visit(self.visits, index)
+            visit = flat.visit(self.visits, index)
             if visit.used == used and not abs(visit.part) <= most:
                 strongest, most = index, abs(visit.part)
         return strongest
@@ -123,11 +123,11 @@ class Walk:
 
     def _reserve(self, room: int) -> None:
         held: list[Any] = []
-        self.visits = raw.visits(held, room)
-        self.sums, self.sets = raw.doubles(held, room), raw.longs(held, room)
-        self._places = raw.wholes(held, 2 * SPARSE * room + 1)
+        self.visits = flat.visits(held, room)
+        self.sums, self.sets = flat.doubles(held, room), flat.longs(held, room)
+        self._places = flat.wholes(held, 2 * SPARSE * room + 1)
         self._room, self._held_for_room = room, held
 
 
-def _reach(visit: "raw.Visit", leaves: "list[raw.Leaf]", node: int, used: int, reach: float) -> None:
+def _reach(visit: "flat.Visit", leaves: "list[flat.Leaf]", node: int, used: int, reach: float) -> None:
     visit.leaves, visit.node, visit.used, visit.reach = leaves, node, used, reach

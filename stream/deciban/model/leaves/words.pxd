@@ -1,6 +1,6 @@
 cimport cython
 
-from deciban.model cimport raw
+from deciban.model cimport flat
 from deciban.model.features.feature cimport Feature, Reading, Readings
 from deciban.model.leaves cimport columns as slots
 from deciban.model.leaves cimport tree as trees
@@ -17,7 +17,7 @@ cdef class Condition:
     cdef bint takes_missing
     cdef str text
 
-    cdef void narrow(self, raw.Leaf* split, int side) noexcept
+    cdef void narrow(self, flat.Leaf* split, int side) noexcept
     cdef str bounds(self)
     cdef str rule(self, Columns columns)
 

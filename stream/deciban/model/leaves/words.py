@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from deciban.model import raw
+from deciban.model import flat
 from deciban.model.features.feature import Feature, Reading, Readings
 from deciban.model.leaves import columns as slots
 from deciban.model.leaves import tree as trees
@@ -26,7 +26,7 @@ class Condition:
         self.low, self.high, self.levels, self.takes_missing = -INFINITE, INFINITE, -1, True
         self.text = ""  # its `bounds`, once it is narrowed
 
-    def narrow(self, split: "raw.Leaf", side: int) -> None:
+    def narrow(self, split: "flat.Leaf", side: int) -> None:
         self.takes_missing = self.takes_missing and split.missing == side
         if split.levels:
             self.levels &= split.levels if side else ~split.levels
@@ -71,7 +71,7 @@ def conditions(tree: Tree, leaf: int) -> list[Condition]:
     found: dict[int, Condition] = {}
     node = leaf
     while node:
-        split = raw.leaf(tree.leaves, tree.leaves[node].parent)
+        split = flat.leaf(tree.leaves, tree.leaves[node].parent)
         key = split.column * trees.NODES + split.minus
         condition = found.pop(key, None) or Condition(split.column, split.minus)
         condition.narrow(split, node - split.left)
@@ -95,7 +95,7 @@ def rule(tree: Tree, leaf: int, columns: Columns) -> tuple[str, ...]:
 
 def reason(walk: Walk, group: int, readings: Readings, log_odds: float, say: Say | None) -> Reason:
     """It is worded as the group's strongest leaf."""
-    visit = raw.visit(walk.visits, walk.strongest(group))
+    visit = flat.visit(walk.visits, walk.strongest(group))
     involved: list[Feature] = []  # in the model's order
     phrases: list[str] = []
     for condition in conditions(walk.trees[visit.leaves[visit.node].tree], visit.node):

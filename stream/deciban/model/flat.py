@@ -1,4 +1,4 @@
-"""Flat memory. Compiled modules get the C of raw.pxd in place of this: structs, and pointers for lists.
+"""Flat memory. Compiled modules get the C of flat.pxd in place of this: structs, and pointers for lists.
 
 The memory lasts as long as the list `held`. The C checks no bounds, and clears only that of leaves.
 """

@@ -1,4 +1,4 @@
-# raw.py is never compiled: a module that cimports this has these inlined instead.
+# flat.py is never compiled: a module that cimports this has these inlined instead.
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.string cimport memset
 

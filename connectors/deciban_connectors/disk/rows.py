@@ -160,15 +160,18 @@ class Rows:
         if self.on_disk and self._table is not None:
             self._table.prepare()  # an order may be new
         last = self.extent.last + bool(self.pending)
+        changes = None
         if self.pending:
             self._carry_forward()
-            if self._journalled and self._table is not None:
-                self._table.append(last, self._as_journalled())
+            changes = self._as_journalled() if self._journalled else None
             self._retire_pending()
         self._spill(-1 if flush else self.cache_bytes)
         first = last + 1 - len(self._commits)
-        if self._journalled and self._table is not None and first > self.extent.first:
-            self._table.trim(first)
+        if self._journalled and self._table is not None:
+            if first > self.extent.first:
+                self._table.trim(first)
+            if changes is not None and first <= last:  # after the trim, so that it takes the freed pages
+                self._table.append(last, changes)
         self.extent = Extent(first, last, self.on_disk)
         if self._table is not None:
             self.disk = self._table.database()

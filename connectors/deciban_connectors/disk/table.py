@@ -109,6 +109,7 @@ class Table:
         self._ask(f"INSERT INTO {self._journal} VALUES (?, ?)", (number, content))
 
     def trim(self, before: int) -> None:
+        self.prepare()
         self._ask(f"DELETE FROM {self._journal} WHERE number < ?", (before,))
 
     def journal(self, extent: Extent) -> Iterator[Journalled]:

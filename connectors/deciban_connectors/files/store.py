@@ -126,6 +126,8 @@ class StateFolder:
             self.rewrite(progress)
             return
         with _explained(self._folder), self._writing(progress, flush=False):
+            # A page that several commits write is then copied once, at a pause that no caller should feel.
+            self._database.execute(f"PRAGMA wal_autocheckpoint = {1000 if commit.is_awaited else 15_000}")
             for name, store in self._application.shared.items():
                 entries = [change.data for change in commit.changes if change.store == name]
                 if journal := self._journals.get(name):

@@ -1,8 +1,10 @@
 """Compile every module that has a .pxd beside it. Without a C compiler the same source runs as Python."""
 
 import os
+import shutil
 from pathlib import Path
 
+import Cython
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
@@ -30,18 +32,28 @@ sources = {
 }
 sources[RUNTIME] = Path("_cython_runtime.c")  # generated
 
+
+def lasting_headers(cache):
+    """Cython's cache goes by the paths of its own headers too, and each isolated build has others."""
+    copy = Path(f"{cache}-headers-{Cython.__version__}")
+    if not copy.exists():
+        shutil.copytree(Path(Cython.__file__).with_name("Includes"), copy)
+    return [str(copy)]
+
+
 if __name__ == "__main__":  # Cython's workers import this file
+    cache = os.environ.get("CYTHON_CACHE_DIR", False)
     extensions = cythonize(
         [
             Extension(name, [str(source)], extra_compile_args=FLAGS, libraries=LIBRARIES)
             for name, source in sources.items()
         ],
-        include_path=["stream", "connectors"],
+        include_path=["stream", "connectors", *(lasting_headers(cache) if cache else [])],
         build_dir="build/cython",
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=RUNTIME,
         nthreads=JOBS,
-        cache=os.environ.get("CYTHON_CACHE_DIR", False),
+        cache=cache,
     )
     for extension in extensions:
         extension.optional = True

@@ -1,6 +1,9 @@
 import contextlib
+import errno
+import os
 import random
 import sqlite3
+import threading
 
 import pytest
 
@@ -146,3 +149,32 @@ def test_the_folder_does_not_grow_with_the_age_of_the_stream(run):
         run(b"1\n", Ledger(padding=300_000))  # 12 MB of rows that stay, and as much of the model's journal
     assert sum(path.stat().st_size for path in run.folder.iterdir()) < 12_000_000 + 3_000_000
     assert run().model == ["1"] * 40
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_commit_that_nobody_awaits_is_stored_or_fails_by_the_close(run, monkeypatch, fails):
+    run(b'{"n": 1}\n')
+    with run.source.open("ab") as file:
+        file.write(b'{"n": 2}\n')
+    connector = FileConnector(
+        {"events": str(run.source)}, {"scores": str(run.output)}, state_dir=str(run.folder)
+    )
+    connector.open(state := Ledger(), lambda: False)
+    commit, disk_is_ready = state.process(connector.poll()), threading.Event()
+
+    def flush(_):
+        assert disk_is_ready.wait(30)
+        if fails:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", flush)
+    commit.is_awaited = False
+    assert connector.commit(commit)
+    assert read_state(str(run.folder), Ledger())["input_lines"] == 1  # never ahead of its output
+    disk_is_ready.set()
+    with pytest.raises(ConnectorError, match="No space left") if fails else contextlib.nullcontext():
+        connector.close()
+    monkeypatch.undo()
+    assert read_state(str(run.folder), Ledger())["input_lines"] == 2 - fails
+    run()
+    assert run.output.read_bytes().count(b"\n") == 2

@@ -44,7 +44,9 @@ cdef class Rows:
     @cython.locals(cached=_Cached, whole=list, size=Py_ssize_t)
     cdef _retire_pending(self)
     @cython.locals(spilled=bytearray, bit=Py_ssize_t)
-    cdef bint _may_be_on_disk(self, bytes key, bint is_added) except -1
+    cdef bint _may_be_on_disk(self, bytes key) except -1
     cdef void _drop(self, _Cached cached)
-    @cython.locals(cached=_Cached, written=list, moved=list, number=cython.longlong)
+    @cython.locals(cached=_Cached, written=list, moved=list, spilled=bytearray, bit=Py_ssize_t, number=cython.longlong)
     cdef _spill(self, long long cache_bytes)
+
+cdef Py_ssize_t _bit_of(bytes key, bytearray bloom_filter) except -1

@@ -64,7 +64,7 @@ class Rows:
         cached = self._cache.get(key)
         if cached is not None:
             return cached.value
-        if not self.on_disk or self._table is None or not self._may_be_on_disk(key, False):
+        if not self.on_disk or self._table is None or not self._may_be_on_disk(key):
             return None
         return self._table.get(key)
 
@@ -254,20 +254,20 @@ class Rows:
             self._table = Table(database, "rows", self._orders, place, "run again")
         if not self.on_disk:
             self._spilled = bytearray(max(self.cache_bytes, 0) // FILTERS_A_CACHE + 1)
-        for cached in moved:
-            self._may_be_on_disk(cached.key, True)
+        if (spilled := self._spilled) is not None:
+            for cached in moved:
+                bit = _bit_of(cached.key, spilled)
+                spilled[bit >> 3] |= 1 << (bit & 7)
         self._table.write({cached.key: cached.value for cached in moved})
         self.on_disk = True
         for cached in moved:
             self._drop(cached)
 
-    def _may_be_on_disk(self, key: bytes, is_added: bool) -> bool:
+    def _may_be_on_disk(self, key: bytes) -> bool:
         spilled = self._spilled
         if spilled is None:
             return True
-        bit = abs(hash(key) >> 1) % (8 * len(spilled))
-        if is_added:
-            spilled[bit >> 3] |= 1 << (bit & 7)
+        bit = _bit_of(key, spilled)
         return spilled[bit >> 3] >> (bit & 7) & 1 == 1
 
     def _keys_on_disk(self, start: bytes, end: bytes | None) -> Iterator[bytes]:
@@ -277,3 +277,7 @@ class Rows:
                     return
                 yield key
             start = keys[-1] + b"\0"
+
+
+def _bit_of(key: bytes, bloom_filter: bytearray) -> int:
+    return abs(hash(key) >> 1) % (8 * len(bloom_filter))

@@ -401,7 +401,7 @@ class Cases:
         kind = "outcome" if previous is None else "correction"
         score = None
         if (label != VOID or previous is not None) and self._shows(kind):
-            score = self._publisher.last_score(kind, case_id, case, self._runner.learner.model.base.labels)
+            score = self._publisher.last_score(kind, case_id, case, self._runner.learner.version)
             score.label = _as_published(label)
             if previous is not None:
                 score.previous_label = _as_published(previous)

@@ -265,9 +265,7 @@ class Teacher:
             return DROPPED
         case.label = False
         if self._publisher.wants(self._results, "expired"):
-            score = self._publisher.last_score(
-                "expired", case_id, case, self._runner.learner.model.base.labels
-            )
+            score = self._publisher.last_score("expired", case_id, case, self._runner.learner.version)
             score.label = False
             self._publisher.publish(
                 self._results, partition.number, case_id.encode(), score, case.details.headers

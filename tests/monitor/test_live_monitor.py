@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 from deciban.monitor.live import Monitor
 from deciban.monitor.quality import Quality
 from deciban_connectors.contract import Status
+from tests.web.harness import commit
 
 
 def predictions(count):
@@ -62,7 +63,7 @@ def test_the_log_line_has_totals_lag_and_loss():
     monitor = Monitor()
     assert monitor.log_line(Status()) == "0 events, 0.0/s, no labels yet"
     for _ in range(2):
-        monitor.record({"events": 600}, {"not_json": 2}, [0.9, 0.1], [True, False], [], 0.01)
+        commit(monitor, judged=[(0.9, True), (0.1, False)], causes={"not_json": 2}, events=600)
     line = monitor.log_line(Status(lag=5000))
     assert line.startswith("1,200 events, ")
     assert line.endswith("lag 5,000, 4 rejected, log loss 0.1054 over the last 4 labels (base rate 0.6931)")
@@ -71,8 +72,8 @@ def test_the_log_line_has_totals_lag_and_loss():
 
 def test_a_corrected_label_replaces_the_one_that_was_judged():
     monitor = Monitor()
-    monitor.record({}, {}, [0.2, 0.6, 0.6], [False, False, True], (), 0.0)
-    monitor.withdraw([(0.6, False)])
+    commit(monitor, judged=[(0.2, False), (0.6, False), (0.6, True)])
+    commit(monitor, withdrawn=[(0.6, False)])
     view = monitor.view()
     assert (view.recent.labels, view.recent.positives) == (2, 1)
     assert view.recent.log_loss == view.history[0].log_loss == pytest.approx(-math.log(0.8 * 0.6) / 2)

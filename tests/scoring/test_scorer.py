@@ -209,6 +209,7 @@ def test_a_case_from_its_score_to_its_label():
     [first] = scorer.process({"id": 7, "a": "x"})
     [revision] = scorer.process({"id": "7", "b": 2})
     story = {"inputs": {"a": "x", "b": 2}, "scores": [first, revision], "decision": "review", "label": None}
+    story |= {"label_time": None, "expired": False}
     assert scorer.case(np.int64(7)) == {"id": revision["id"], "status": "open", **story}
     scorer.process({"id": 7, "label": False})
     scorer.process({"id": 8, "label": True})

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 from prometheus_client.parser import text_string_to_metric_families
 
 from deciban import AgreementClassifier
+from deciban.scoring.results import Results
 from tests.broker.cluster import DEADLINE, wait_until
 
 TOKEN = "a-token-for-the-tests"
@@ -41,6 +42,38 @@ def figure(page, name):
 def pick(page, feature):
     page.locator("#features button").filter(has=page.get_by_title(feature, exact=True)).click()
     page.locator("#feature-name").get_by_title(feature, exact=True).wait_for()
+
+
+def readouts(page, part):
+    """What a plot says of each of its points, from the first to the last."""
+    return page.locator(f"{part} figure").first.evaluate(
+        """figure => {
+          const found = [];
+          for (let key = "Home"; ; key = "ArrowRight") {
+            figure.dispatchEvent(new KeyboardEvent("keydown", { key }));
+            if (figure.lastChild.textContent === found.at(-1)) return found;
+            found.push(figure.lastChild.textContent);
+          }
+        }"""
+    )
+
+
+def axis_texts(page, part):
+    """As last drawn on a plot's canvas."""
+    return page.wait_for_function(f"document.querySelector('{part} canvas')?.texts").json_value()
+
+
+def commit(monitor, scores=(), judged=(), withdrawn=(), causes=(), events=0):
+    """Tell a monitor of a batch. `judged` and `withdrawn` have a probability and a label each."""
+    results = Results(publishes=True)
+    results.events = events
+    results.records.extend(scores)
+    results.causes.update(causes)
+    results.withdrawn.extend(withdrawn)
+    for probability, label in judged:
+        results.probabilities.append(probability)
+        results.answers.append(label)
+    monitor.record(results, 0.01)
 
 
 class Answer(NamedTuple):

@@ -54,6 +54,7 @@ def run(
     with ExitStack() as stack:
         stopping = stack.enter_context(stop_requests())
         monitor = monitor or Monitor()
+        monitor.follow(config.output.decisions)
         stack.enter_context(monitor.warnings.listening())
         connector = connector or build_connector(config)
         engine = Engine(config, connector.source_name)
@@ -166,11 +167,7 @@ class _Loop:
 
     def _note(self, results: Results, started: float) -> None:
         now, monitor = time.monotonic(), self._monitor
-        counts, latest = results.counts(), list(results.records)
-        monitor.record(counts, results.causes, results.probabilities, results.answers, latest, now - started)
-        monitor.withdraw(results.withdrawn)
-        monitor.note_decided(results.decided)
-        monitor.note_rejects({reject.cause: reject for _, _, reject, _ in results.rejected})
+        monitor.record(results, now - started, self._state.now)
         decisions = self._decisions | results.decisions
         monitor.watch.observe(results.watched, decisions, self._state.learner, self._state.derivations)
         for _, _, reject, _ in results.rejected if self._logs_rejects else ():

@@ -9,12 +9,11 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike, NDArray
 
-from deciban.monitor.quality import Point
+from deciban.monitor.quality import FIRST_SPAN, MOST_SPANS, Point
 from deciban.monitor.tally import CLIP, UPPER_EDGES, Bin
 
 # Until it has learned so many yeses and so many noes, a model's scores say little but where it started.
 WARM_UP = 10
-_SPAN_LABELS, _MOST_SPANS = 50, 128  # of a history
 
 Floats = NDArray[np.float64]
 
@@ -120,6 +119,9 @@ class Predictions:
         """The same events. Unless the scores are probabilities, only their ranking means anything."""
         return Predictions(scores, self.labels, self.weights)
 
+    def part(self, rows: NDArray[np.intp]) -> "Predictions":
+        return Predictions(self.scores[rows], self.labels[rows], self.weights[rows])
+
     @cached_property
     def ranking(self) -> Ranking:
         order = np.argsort(-self.scores, kind="stable")
@@ -156,20 +158,22 @@ class Predictions:
             if labels
         ]
 
-    def history(self) -> list[Point]:
-        """The loss over each span of labels, beside that of the base rate so far."""
+    def history(self, times: Floats | None) -> list[Point]:
+        """The loss over each span of labels, beside that of the base rate so far. `times` ascend."""
         count = len(self.labels)
-        spans = np.arange(count) * min(max(count // _SPAN_LABELS, 1), _MOST_SPANS) // count
+        spans = np.arange(count) * min(max(count // FIRST_SPAN, 1), MOST_SPANS) // count
         weights = np.bincount(spans, self.weights)
         rates = np.bincount(spans, self.weights * self.labels).cumsum() / weights.cumsum()
         losses = (
             np.bincount(spans, self.weights * it.log_losses()) / weights
             for it in (self, self.rescored(rates[spans]))
         )
-        return [
-            Point(int(seen), 0.0, float(own), float(base))
-            for seen, own, base in zip(np.bincount(spans).cumsum(), *losses, strict=True)
-        ]
+        sizes, yeses = np.bincount(spans), np.bincount(spans, self.labels).cumsum().astype(int)
+        # A span's middle, since a wild time would lie at an end.
+        middles = [None] * len(sizes) if times is None else times[sizes.cumsum() - 1 - sizes // 2].tolist()
+        return list(
+            map(Point, sizes.cumsum().tolist(), yeses.tolist(), middles, *(it.tolist() for it in losses))
+        )
 
     def log_losses(self) -> Floats:
         clipped = np.clip(self.scores, CLIP, 1 - CLIP)

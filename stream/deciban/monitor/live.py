@@ -4,16 +4,18 @@ import threading
 import time
 from bisect import bisect_left
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 
 from msgspec import Struct
 
 from deciban.events.rejects import Reject
+from deciban.monitor.decisions import Decided, DecisionSpan, DecisionTally
 from deciban.monitor.quality import Point, Quality, Summary
+from deciban.monitor.riskiest import Highest, Riskiest
 from deciban.monitor.warnings import Warnings
 from deciban.monitor.watch import Watch
 from deciban.scoring.records import Score
-from deciban.scoring.results import LATEST_SCORES
+from deciban.scoring.results import LISTED_SCORES, Results
 from deciban_connectors.contract import Status
 
 COMMIT_BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0)
@@ -25,10 +27,12 @@ class View(Struct):
     counts: dict[str, int]
     rejects: dict[str, int]  # by cause
     reject_examples: dict[str, Reject]  # a recent one of each cause
-    decided: dict[tuple[str, bool], int]  # judged scores, by decision and label
+    decisions: dict[str, Decided]
+    decision_history: dict[str, list[DecisionSpan]]
     recent: Summary | None
     history: list[Point]
     latest_scores: list[Score]  # newest first
+    riskiest: Highest
     commits: list[int]  # by bucket, then those slower than the last
     commit_seconds: float
 
@@ -38,51 +42,38 @@ class Monitor:
         self.about = ""  # what the stream is, for the page
         self.ended = False
         self.warnings = Warnings()
-        self.watch = Watch()
+        self.watch = Watch(self.warnings)
         self._lock = threading.Lock()
         self._counts = Counter(events=0)
         self._rejects: Counter[str] = Counter()
         self._reject_examples: dict[str, Reject] = {}
-        self._decided: Counter[tuple[str, bool]] = Counter()
+        self._decisions = DecisionTally(())
         self._quality = Quality()
-        self._latest_scores: deque[Score] = deque(maxlen=LATEST_SCORES)
+        self._latest_scores: deque[Score] = deque(maxlen=LISTED_SCORES)
+        self._riskiest = Riskiest()
         self._commits = [0] * (len(COMMIT_BUCKET_SECONDS) + 1)
         self._commit_seconds = 0.0
         self._logged_at = time.monotonic()
         self._logged_events = 0
 
-    def record(
-        self,
-        counts: Mapping[str, int],
-        rejects_by_cause: Mapping[str, int],
-        probabilities: Sequence[float],
-        labels: Sequence[bool],
-        latest_scores: Sequence[Score],
-        commit_seconds: float,
-    ) -> None:
-        """Add one committed batch. Each probability is the one published before its label was known."""
+    def follow(self, decisions: Iterable[str]) -> None:
+        self._decisions = DecisionTally(decisions)
+
+    def record(self, results: Results, commit_seconds: float, stream_time: float | None = None) -> None:
+        """Add one committed batch. A stream without a time of its own has the wall clock's."""
+        when = time.time() if stream_time is None else stream_time
         with self._lock:
-            self._counts.update(counts)
-            self._rejects.update(rejects_by_cause)
-            self._quality.add(probabilities, labels, time.time())
-            self._latest_scores.extendleft(latest_scores[-LATEST_SCORES:])
+            self._counts.update(results.counts())
+            self._rejects.update(results.causes)
+            self._reject_examples.update({reject.cause: reject for _, _, reject, _ in results.rejected})
+            self._quality.add(results.probabilities, results.answers, when)
+            for probability, label in results.withdrawn:
+                self._quality.withdraw(probability, label)
+            self._decisions.note(results, when)
+            self._latest_scores.extendleft(results.records)
+            self._riskiest.add(results.riskiest, results.scores, when)
             self._commits[bisect_left(COMMIT_BUCKET_SECONDS, commit_seconds)] += 1
             self._commit_seconds += commit_seconds
-
-    def withdraw(self, judged: Sequence[tuple[float, bool]]) -> None:
-        """Scores whose labels were corrected: the probability and the wrong label of each."""
-        with self._lock:
-            for probability, label in judged:
-                self._quality.withdraw(probability, label)
-
-    def note_decided(self, decided: Mapping[tuple[str, bool], int]) -> None:
-        """A correction counts below 0, but takes back only what this process has counted."""
-        with self._lock:
-            self._decided += Counter(decided)
-
-    def note_rejects(self, examples: Mapping[str, Reject]) -> None:
-        with self._lock:
-            self._reject_examples.update(examples)
 
     @property
     def events(self) -> int:
@@ -94,10 +85,12 @@ class Monitor:
                 counts=dict(self._counts),
                 rejects=dict(self._rejects),
                 reject_examples=dict(self._reject_examples),
-                decided=dict(self._decided),
+                decisions=self._decisions.figures(),
+                decision_history=self._decisions.history(),
                 recent=self._quality.recent(),
                 history=self._quality.history(),
                 latest_scores=list(self._latest_scores),
+                riskiest=self._riskiest.highest(),
                 commits=list(self._commits),
                 commit_seconds=self._commit_seconds,
             )

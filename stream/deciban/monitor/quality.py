@@ -9,8 +9,8 @@ from deciban.monitor.tally import Bin, Tally, constant_loss
 
 _BLOCK_LABELS = 500
 _RECENT_BLOCKS = 20
-_FIRST_SPAN_LABELS = 50
-_MAX_SPANS = 128
+# A history's spans start so short, and are joined in twos whenever there are so many.
+FIRST_SPAN, MOST_SPANS = 50, 128
 
 
 class Summary(Struct):
@@ -26,7 +26,8 @@ class Point(Struct):
     """The mean loss over one span of the history."""
 
     labels: int  # seen by the end of the span
-    time: float
+    positives: int  # likewise
+    time: float | None
     log_loss: float
     base_rate_log_loss: float  # of predicting the share of positives so far
 
@@ -42,7 +43,7 @@ class Quality:
     def __init__(self) -> None:
         self._blocks = deque([Tally()], maxlen=_RECENT_BLOCKS)  # the recent labels
         self._spans = [_Span()]
-        self._span_labels = _FIRST_SPAN_LABELS
+        self._span_labels = FIRST_SPAN
 
     def add(self, probabilities: Sequence[float], labels: Sequence[bool], time: float) -> None:
         start = 0
@@ -80,14 +81,15 @@ class Quality:
                 labels += span.labels
                 positives += span.positives
                 baseline = constant_loss(span.positives, span.labels, positives / labels)
-                points.append(Point(labels, span.time, span.loss / span.labels, baseline / span.labels))
+                losses = span.loss / span.labels, baseline / span.labels
+                points.append(Point(labels, positives, span.time, *losses))
         return points
 
     def _make_room(self) -> None:
         if self._blocks[-1].labels == _BLOCK_LABELS:
             self._blocks.append(Tally())
         if self._spans[-1].labels == self._span_labels:
-            if len(self._spans) == _MAX_SPANS:
+            if len(self._spans) == MOST_SPANS:
                 self._spans = [
                     _Span(a.labels + b.labels, a.positives + b.positives, a.loss + b.loss, b.time)
                     for a, b in zip(self._spans[::2], self._spans[1::2], strict=True)

@@ -11,6 +11,7 @@ from deciban.events.rejects import brief
 from deciban.model.learner import Learner
 from deciban.monitor.changes import Change, FieldPast, Past
 from deciban.monitor.tally import CLIP
+from deciban.monitor.warnings import Warnings
 from deciban.scoring.results import WATCH_EVERY
 
 log = logging.getLogger(__name__)
@@ -36,11 +37,12 @@ class Changed(NamedTuple):
 
 
 class Watch:
-    """The loop calls `observe`. Any thread may read `changed` and `decisions`, which are replaced whole."""
+    """The loop calls `observe`. Any thread may read `changed`, which is replaced whole."""
 
-    def __init__(self) -> None:
+    def __init__(self, warnings: Warnings | None = None) -> None:
         self.changed: frozenset[Changed] = frozenset()
-        self.decisions: dict[str, int] = {}  # since the start
+        self._warnings = warnings or Warnings()
+        self._unusual_since: dict[tuple[str, str], float] = {}  # by the wall clock
         self._sample: list[tuple[dict[str, Any], float]] = []
         self._windows = 0
         self._fields: dict[str, FieldPast] = {}
@@ -61,10 +63,8 @@ class Watch:
         """One batch: the features and probability of every WATCH_EVERY-th score, and all its decisions."""
         now, ranked = time.monotonic(), learner.labels >= _SETTLED_LABELS
         settled = ranked and min(learner.positives, learner.negatives) >= _SETTLED_RARER
-        if decisions:
-            self.decisions = {name: self.decisions.get(name, 0) + count for name, count in decisions.items()}
-            if settled:
-                self._watch_decisions(decisions, WATCH_EVERY * len(sample), now)
+        if decisions and settled:
+            self._watch_decisions(decisions, WATCH_EVERY * len(sample), now)
         self._sample += sample
         while len(self._sample) >= WINDOW:
             events, probabilities = zip(*self._sample[:WINDOW], strict=True)
@@ -109,22 +109,29 @@ class Watch:
     def _report(self, now: float) -> None:
         pasts: dict[tuple[str, str], Past] = {("feature", name): past for name, past in self._fields.items()}
         pasts["scores", ""], pasts["decisions", ""] = self._scores, self._decided
+        self._unusual_since = {
+            key: self._unusual_since.get(key) or time.time() for key, past in pasts.items() if past.is_unusual
+        }
         for key, past in pasts.items():
             subject = _SUBJECTS.get(key[0]) or f"the feature {brief(key[1])}"
             if past.has_become_normal(now):
                 past.forget()
-                log.info("%s has stayed changed for an hour, and is now taken as normal", subject)
-                self._reported.pop(key, None)
+                self._end(key, subject, "has stayed changed for an hour, and is now taken as normal")
             elif past.change is None:
-                if self._reported.pop(key, None):
-                    log.info("%s is back to normal", subject)
+                self._end(key, subject, "is back to normal")
             elif key not in self._reported:
                 self._reported[key] = past.change
-                log.warning("%s has changed: %s", subject, past.change.words)
+                lasting = {"condition": subject, "since": self._unusual_since[key]}
+                log.warning("%s has changed: %s", subject, past.change.words, extra=lasting)
         self.changed = frozenset(
             Changed(what, name and self._label(name), change.kind)
             for (what, name), change in self._reported.items()
         )
+
+    def _end(self, key: tuple[str, str], subject: str, ending: str) -> None:
+        if self._reported.pop(key, None):
+            log.info("%s %s", subject, ending)
+            self._warnings.end(subject, ending)
 
     def _label(self, field: str) -> str:
         if len(self._named) < MAX_NAMED_FIELDS:

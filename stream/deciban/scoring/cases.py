@@ -502,9 +502,7 @@ class Cases:
         results = self._results
         if partition.recent.size:
             partition.recent.add(self._publisher.decisions.risk(score.probability, value), score.id)
-        results.scores += 1
-        if isinstance(score.decision, str):
-            results.decisions[score.decision] += 1
+        results.note_score(score)
         if partition.scored % WATCH_EVERY == 0:
             results.watched.append((features, score.probability))
 

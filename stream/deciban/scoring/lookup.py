@@ -4,9 +4,11 @@ from typing import Any
 
 import msgspec
 
+from deciban.events.event import NEVER
 from deciban.scoring.publisher import Publisher
+from deciban.scoring.resume import written
 from deciban.scoring.state.case import Case
-from deciban.scoring.state.closed import EXPIRED_AS_NO, NO, YES
+from deciban.scoring.state.closed import DROPPED, EXPIRED_AS_NO, NO, YES
 from deciban.scoring.state.entries import EarlyLabel
 from deciban.scoring.state.worker import State
 
@@ -29,6 +31,8 @@ def look_up(case_id: str, state: State, publisher: Publisher) -> dict[str, Any] 
             "scores": scores,
             "decision": (scores[-1].decision or None) if scores else None,
             "label": label if isinstance(label, bool) else None,
+            "label_time": written(entry.labelled_at) if entry and entry.labelled_at != NEVER else None,
+            "expired": ending in (DROPPED, EXPIRED_AS_NO),
         }
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(story))
         return plain

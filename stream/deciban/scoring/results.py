@@ -1,5 +1,6 @@
 """All that a batch of records caused."""
 
+from bisect import insort_left
 from collections import Counter, deque
 from typing import Any
 
@@ -11,7 +12,7 @@ from deciban.scoring.lessons import Lesson
 from deciban.scoring.records import Notice, Score
 from deciban_connectors.contract import Headers, Output
 
-LATEST_SCORES = 8
+LISTED_SCORES = 8  # the latest, and the highest
 WATCH_EVERY = 11  # events. A prime, so that sources that take turns are all sampled
 
 COUNTERS = {
@@ -52,7 +53,9 @@ class Results:
         self.scored: tuple[Score, Row] | None = None  # the record in hand: its score and inputs
         self.answer: Score | Notice | None = None  # the first that the record in hand published for its case
         self.outputs: list[Output] = []
-        self.records: deque[Score] = deque(maxlen=LATEST_SCORES)
+        self.records: deque[Score] = deque(maxlen=LISTED_SCORES)
+        self.riskiest: list[Score] = []  # of first scores, the highest first
+        self._least_risk = 0.0  # that earns a place there
         self.rejected: list[tuple[int, bytes | None, Reject, Headers | None]] = []
         self.causes: Counter[str] = Counter()
         self.decisions: Counter[str] = Counter()  # of first scores
@@ -89,6 +92,15 @@ class Results:
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in COUNTERS}
 
+    def note_score(self, score: Score) -> None:
+        self.scores += 1
+        if isinstance(score.decision, str):
+            self.decisions[score.decision] += 1
+        if self.publishes and score.probability >= self._least_risk:
+            insort_left(self.riskiest, score, key=_safety)
+            if len(self.riskiest) > LISTED_SCORES:
+                self._least_risk = self.riskiest.pop().probability
+
     def note_ending(self, what: str, case_id: str | None, reject: Reject | None = None) -> None:
         if self.traces:
             self.fates.append(Fate(what, case_id, reject))
@@ -106,3 +118,7 @@ class Results:
     def reject(self, partition: int, key: bytes | None, reject: Reject, headers: Headers | None) -> None:
         self.rejected.append((partition, key, reject, headers))
         self.causes[reject.cause] += 1
+
+
+def _safety(score: Score) -> float:
+    return -score.probability

@@ -84,7 +84,7 @@ class Scorer:
         return score
 
     def case(self, id: Any) -> dict[str, Any] | None:
-        """What is known of one case, or None: its `status`, `inputs`, `scores`, `decision` and `label`."""
+        """What is known of one case, or None: its `status`, `inputs`, `scores`, `decision` and label."""
         with _as_value_errors(), self.state.lock:
             case_id = self._rules.reader.read_id(msgspec.json.decode(as_json(id)))
             return None if case_id is None else look_up(case_id, self.state, self._rules.publisher)

@@ -23,7 +23,7 @@ def build_registry(state: State, monitor: Monitor, status: Callable[[], Status])
             yield from _totals(view)
             yield from _health(status())
             yield from _of_state(state)
-            yield from _decided(list(state.config.output.decisions), monitor.watch, view)
+            yield from _decided(view)
             yield from _watched(monitor.watch)
             if view.recent:
                 yield from _quality(view.recent)
@@ -66,17 +66,16 @@ def _of_state(state: State) -> Iterator[Metric]:
     yield CounterMetricFamily("deciban_model_evictions", "values evicted past max_values", learner.evictions)
 
 
-def _decided(names: list[str], watch: Watch, view: View) -> Iterator[Metric]:
+def _decided(view: View) -> Iterator[Metric]:
     by = ["decision"]
     decisions = CounterMetricFamily("deciban_decisions", "first scores by decision", labels=by)
     labels = GaugeMetricFamily("deciban_decision_labels", "judged cases that had the decision", labels=by)
     precision = GaugeMetricFamily("deciban_decision_precision", "the share of yeses among those", labels=by)
-    for name in names:
-        yeses, noes = view.decided.get((name, True), 0), view.decided.get((name, False), 0)
-        decisions.add_metric([name], watch.decisions.get(name, 0))
-        labels.add_metric([name], yeses + noes)
-        if yeses + noes:
-            precision.add_metric([name], yeses / (yeses + noes))
+    for name, decided in view.decisions.items():
+        decisions.add_metric([name], decided.count)
+        labels.add_metric([name], decided.labels)
+        if decided.precision is not None:
+            precision.add_metric([name], decided.precision)
     yield from (decisions, labels, precision)
 
 

@@ -61,6 +61,10 @@ class Turns:
         self.deliveries.heard_until = self.deliveries.last_time = NEVER
         self._follow_delays()
 
+    def label_ages(self, from_due: bool, label: bool) -> list[float]:
+        """The ages by which each further share of a class's labels has come. Safe from any thread."""
+        return self._delays[from_due].ages(label)
+
     def clock(self, time: float) -> float:
         """The present, as a record with this time finds it."""
         now = max(self._watermark.now, self._watermark.corrected(time))

@@ -72,6 +72,13 @@ class State:
         offered = sum(count / max(share, 1e-12) for count, share in held)
         return sum(count for count, _ in held) / offered if held else 1.0
 
+    @property
+    def now(self) -> float | None:
+        """The stream's own time, if it has one."""
+        return max(
+            (it.watermark.now for it in self.partitions.values() if it.watermark.is_set()), default=None
+        )
+
     def holder(self, case_id: str) -> Partition | None:
         """The partition of this worker that has had the event."""
         return next((each for each in self.partitions.values() if each.knows(case_id)), None)

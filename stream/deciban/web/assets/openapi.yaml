@@ -183,7 +183,7 @@ components:
         error: {type: string}
     Case:
       type: object
-      required: [id, status, inputs, scores, decision, label]
+      required: [id, status, inputs, scores, decision, label, label_time, expired]
       properties:
         id: {type: string}
         status: {enum: [open, labelled, closed, early_label]}
@@ -191,6 +191,8 @@ components:
         scores: {type: array, items: {$ref: "#/components/schemas/Record"}, description: The oldest first.}
         decision: {type: [string, "null"], description: That of the last score.}
         label: {type: [boolean, "null"]}
+        label_time: {type: [string, "null"], description: "The label's own time in ISO 8601, if it had one."}
+        expired: {type: boolean, description: Whether it closed with no label, when its window ended.}
     Feature:
       description: A name, or the names of a pair or of a leaf.
       type: [string, array]

@@ -38,7 +38,8 @@ def test_against_compares_the_same_rows_and_is_no_feature(judged):
         metrics.log_loss,
         metrics.brier_score_loss,
     )
-    for found, measure in zip(against["figures"].values(), measures, strict=True):
+    for key, measure in zip(("roc_auc", "pr_auc", "log_loss", "brier"), measures, strict=True):
+        found = against["figures"][key]
         ours, theirs = (
             measure(table["label"], table[it], sample_weight=table["w"]) for it in ("probability", "risk")
         )
@@ -61,7 +62,7 @@ def test_a_score_that_is_no_probability_is_compared_by_its_ranking(judged, comma
     points = rewritten(ROWS, risk=lambda it: it["risk"] and round(900 - 1000 * it["risk"]))
     found = judged(points, *LATE, "--against", "risk")["against"]
     assert (found["is_probability"], found["is_reversed"]) == (False, True)
-    assert found["figures"] == {key: expected[key] for key in ("roc_auc", "pr_auc")}
+    assert found["figures"] == {key: expected[key] for key in ("roc_auc", "pr_auc", "recall_at_1%")}
     safe = judged(rewritten(ROWS, risk=lambda it: it["risk"] and 1 - it["risk"]), *LATE, "--against", "risk")[
         "against"
     ]

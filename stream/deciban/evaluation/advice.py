@@ -22,6 +22,10 @@ from deciban.events.rejects import Rejected
 from deciban.events.sample import Sample
 from deciban.monitor.exact import WARM_UP, Metrics, Predictions
 
+AT_ONCE = (
+    "Each label is learned as soon as its event is scored. If yours come later, these figures are "
+    "too good: name their time with --label-time."
+)
 _FEW = 100  # labels of a class: with fewer, chance may hide what the features say
 _SORTED = 0.1  # of the base rate's loss, for repeating the last label
 _RANKS = 0.6  # a ROC AUC that is clearly more than chance
@@ -98,10 +102,7 @@ def notes(timeline: Timeline, keys: Keys) -> Iterator[str]:
     """What the figures rest on."""
     counts = timeline.counts
     if timeline.is_at_once:
-        yield (
-            "Each label is learned as soon as its event is scored. If yours come later, these figures are "
-            "too good: name their time with --label-time."
-        )
+        yield AT_ONCE
     if keys.time is None and not keys.config.fields.entities:
         yield f"{NO_TIME[0].upper()}{NO_TIME[1:]}."
     if counts["out_of_order"]:

@@ -32,15 +32,15 @@ class Comparison(Struct):
     is_reversed: bool  # its low scores are the risky ones
     figures: dict[str, Difference]
 
+    def lead(self, key: str) -> int:
+        """1 where deciban is clearly better, -1 where it is clearly worse, and otherwise 0."""
+        low, high = self.figures[key].interval
+        return ((low > 0) - (high < 0)) * (-1 if key in (_LOG_LOSS, _BRIER) else 1)
+
     def lines(self) -> Iterator[str]:
         for key, it in self.figures.items():
             low, high = it.interval
-            is_better = (low > 0) != (key in (_LOG_LOSS, _BRIER))
-            said = (
-                "no clear difference"
-                if low <= 0 <= high
-                else f"deciban is {'better' if is_better else 'worse'}"
-            )
+            said = ("no clear difference", "deciban is better", "deciban is worse")[self.lead(key)]
             name = _NAMES.get(key, key.replace("_", " ").capitalize())
             yield (
                 f"{name} {it.deciban:.4f} against {it.against:.4f}: "
@@ -55,7 +55,7 @@ def compare(predictions: Predictions, entries: Entries, budgets: Sequence[float]
     labels, scores = predictions.labels[rows], entries.rivals[rows]
     if labels.all() or not labels.any():
         return None
-    ours = Predictions(predictions.scores[rows], labels, predictions.weights[rows])
+    ours = predictions.part(rows)
     theirs, is_probability = ours.rescored(scores), _are_probabilities(scores)
     turned = ours.rescored(1.0 - scores)
     is_reversed = theirs.ranking.roc_auc() < 0.5 and not (
@@ -73,7 +73,7 @@ def compare(predictions: Predictions, entries: Entries, budgets: Sequence[float]
         "roc_auc": Ranking.roc_auc,
         "pr_auc": Ranking.average_precision,
     }
-    measures |= {f"recall_at_{100 * it:g}%": partial(_recall, it) for it in budgets}
+    measures |= {recall_key(it): partial(_recall, it) for it in budgets}
     drawn = [_rankings(each, blocks, draws) for each in (ours, theirs)]
     figures = {
         key: _difference(
@@ -87,6 +87,10 @@ def compare(predictions: Predictions, entries: Entries, budgets: Sequence[float]
             means = [it / (draws @ np.bincount(blocks, ours.weights)) for it in sums]
             figures[key] = _difference(float(means[0][0]), float(means[1][0]), means)
     return Comparison(len(rows), is_probability, is_reversed, figures)
+
+
+def recall_key(budget: float) -> str:
+    return f"recall_at_{100 * budget:g}%"
 
 
 def _are_probabilities(scores: Floats) -> bool:

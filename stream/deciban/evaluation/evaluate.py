@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from deciban.config.schema import Config, Output
@@ -17,20 +18,22 @@ from deciban.detection.source import Opener, missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
 from deciban.evaluation.against import Comparison, compare
-from deciban.evaluation.decided import Decided, DecisionTally
-from deciban.evaluation.ledger import Ledger
-from deciban.evaluation.left_out import NOT_COUNTED, LeftOut, Omission, by_cause
+from deciban.evaluation.ledger import Entries, Ledger
+from deciban.evaluation.left_out import MATURING, NOT_COUNTED, LateYeses, LeftOut, Omission, by_cause
+from deciban.evaluation.periods import Period, fall, periods
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.progress import with_progress
 from deciban.evaluation.rows import Rows
 from deciban.evaluation.saved_model import SavedModel
-from deciban.evaluation.thresholds import USUAL_BUDGETS, Answer, answers
+from deciban.evaluation.thresholds import USUAL_BUDGET, USUAL_BUDGETS, Answer, answers
 from deciban.evaluation.timeline import Timeline
 from deciban.events.gate import Gate
 from deciban.events.sample import Sample
 from deciban.garbage import rare_collections
 from deciban.model_file import ModelFile
-from deciban.monitor.exact import Predictions, Recorder
+from deciban.monitor.decisions import DecisionTally
+from deciban.monitor.exact import Floats, Predictions, Recorder
+from deciban.monitor.quality import Point
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
 from deciban_connectors.disk import scratch
@@ -47,8 +50,12 @@ class Evaluation(NamedTuple):
     counts: dict[str, int]
     whole: Predictions
     warm: Predictions | None  # those given after warm-up
+    history: list[Point]  # of the whole
+    periods: list[Period]  # after warm-up
+    events_a_day: float | None
     answers: list[Answer]
-    decisions: dict[str, Decided]
+    budgets: list[Answer]  # those among the answers, or else a usual one
+    decisions: DecisionTally
     against: tuple[str, Comparison, Comparison | None] | None  # its column, on the whole and after warm-up
     verdict: str | None  # said when the base rate is not beaten
     warnings: list[str]
@@ -57,6 +64,7 @@ class Evaluation(NamedTuple):
     join: dict[str, Any] | None  # with a file of labels: the columns, and how many matched
     not_counted: dict[str, int]  # by cause
     omissions: list[Omission]
+    late_yeses: LateYeses | None
     reading: Reading  # how each column was read, and what the reader left out
     roles: dict[str, str]  # of each column
     parts: list[str]  # its files, if it has several
@@ -67,7 +75,7 @@ class Evaluation(NamedTuple):
     @property
     def maturing(self) -> int:
         """Cases that were too young at the end to be judged fairly."""
-        return self.not_counted.get("unlabelled", 0) + self.not_counted.get("maturing", 0)
+        return sum(self.not_counted.get(cause, 0) for cause in MATURING)
 
     @property
     def replay_from(self) -> float | None:
@@ -119,10 +127,10 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     labels = replace(config.labels, on_expiry="drop") if timeline.has_every_label else config.labels
     scorer = Scorer(replace(used, labels=labels))
     recorder, ledger, saved = Recorder(), Ledger(config, plan.against), SavedModel(scorer, config)
-    counts, decisions = Counter[str](), DecisionTally(config)
+    counts, decisions = Counter[str](), DecisionTally(config.output.decisions)
     for results in _replay(scorer, timeline, saved if plan.saves else None):
         counts.update(results.counts())
-        decisions.note(results)
+        decisions.note(results, scorer.state.now)
         recorder.add(results.taught, results.judged)
         left_out.note(results.fates)
         ledger.note(results.fates)
@@ -136,19 +144,29 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     # 4. The figures.
     ids = sample.columns.get(str(fields.id))
     rounded = ids is not None and ids.looks_like(roles.ROUNDED_ID)
+    late_yeses = left_out.late_yeses(noun)
     omissions = list(left_out.omissions(rounded_ids=rounded, has_updates=sample.has_updates))
     omitted = [omission.warning(noun) for omission in omissions]
     whole, warm = recorder.predictions(), recorder.predictions(after_warm_up=True)
     if whole is None:
         raise _nothing_learned(sample, config, omitted, has_labels_file=file is not None)
     late = advice.about_timeline(timeline, keys, counts["revisions"] * in_rows, plan.has_config)
-    warnings += _warn([*omitted, *advice.about_figures(whole.metrics, keys.time is not None), *late])
     judged, against = warm or whole, None
-    budgets = plan.budgets or (USUAL_BUDGETS if fields.value else ())
+    all_entries, entries = ledger.of(whole), ledger.of(judged)
+    in_order, times = _in_order(whole, all_entries)
+    by_period = periods(*_in_order(judged, entries))
+    found = [str(it) for it in (late_yeses, fall(by_period)) if it]
+    warnings += _warn([*omitted, *found, *advice.about_figures(whole.metrics, keys.time is not None), *late])
+    asked, daily = (
+        plan.budgets or (USUAL_BUDGETS if fields.value else ()),
+        ledger.events_a_day(judged, entries),
+    )
+    budgets = asked or (USUAL_BUDGET,)
+    answered = answers(judged, entries.values if fields.value else None, daily, budgets, plan.precisions)
     if plan.against:
-        if (overall := compare(whole, ledger.of(whole), budgets)) is None:
+        if (overall := compare(whole, all_entries, budgets)) is None:
             raise DecibanError(f"--against needs numbers in {plan.against!r}, for both yeses and noes")
-        against = plan.against, overall, compare(warm, ledger.of(warm), budgets) if warm else None
+        against = plan.against, overall, compare(warm, entries, budgets) if warm else None
     matches = {key: timeline.counts[key] for key in ("matched", "listed")}
     return Evaluation(
         config=replace(config, fields=replace(fields, private_key=None)),
@@ -156,8 +174,12 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
         counts=dict(counts),
         whole=whole,
         warm=warm,
-        answers=answers(judged, ledger.of(judged).values if fields.value else None, budgets, plan.precisions),
-        decisions=decisions.figures(),
+        history=in_order.history(times),
+        periods=by_period,
+        events_a_day=daily,
+        answers=answered[0 if asked else 1 :],
+        budgets=answered[: len(budgets)],
+        decisions=decisions,
         against=against,
         verdict=advice.verdict(
             whole,
@@ -171,6 +193,7 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
         join=keys.join._asdict() | matches if file else None,
         not_counted=by_cause(omissions),
         omissions=omissions,
+        late_yeses=late_yeses,
         reading=reading,
         roles={name: columns.role(name, sample, fields, keys.label_time) for name in reading.columns},
         parts=source.parts,
@@ -191,6 +214,12 @@ def _replay(scorer: Scorer, timeline: Timeline, saved: SavedModel | None) -> Ite
     with scorer.batch(results := Results(traces=True), stops=False) as scoring:
         scoring.finish()
     yield results
+
+
+def _in_order(predictions: Predictions, entries: Entries) -> tuple[Predictions, Floats | None]:
+    """That of their events, and those events' times."""
+    order = np.argsort(entries.places, kind="stable")
+    return predictions.part(order), None if entries.times is None else entries.times[order]
 
 
 def _nothing_learned(

@@ -1,9 +1,14 @@
 """The records that are in none of the figures: how many, which, and how to mend it."""
 
 import heapq
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
 
 from deciban.config.schema import Config
 from deciban.events.paths import find
@@ -15,6 +20,7 @@ from deciban.scoring.fates import Fate
 from deciban_connectors.files.source import LISTED_ROWS, place
 
 NOT_COUNTED = "NOT COUNTED: "
+MATURING = ("unlabelled", "maturing")  # causes
 NEW_ID = (
     "if the id names a customer and not an event, rename that column, "
     "or pass --config with a file that says `fields: {id: []}`"
@@ -48,6 +54,7 @@ _NEITHER = (
 )
 _FORMATS = " (JSON Lines has one object on each line, and a table's name ends in .csv, .tsv or .parquet)"
 _NOT_JSON = "the record is not JSON:", "the record is JSON, but"  # the other messages name their own cure
+_TOO_LATE = ("late_label", "unmatched_label")  # the second, once its id is forgotten
 _FIELDS_OF_A_LABEL = 3  # its id, its time and itself: a record with more may be another event
 _MAX_LABELS = 20  # unknown ones that are told apart
 
@@ -63,6 +70,26 @@ class Omission(NamedTuple):
         """`noun` is what a record is called in this file: a row or a line."""
         first = f", first {noun} {self.rows[0]}" + " of the labels" * self.of_labels_file
         return f"{NOT_COUNTED}{self.records:,} {noun}{'s' * (self.records != 1)}{first}: {self.reason}"
+
+
+class LateYeses(Struct):
+    """Those that came after their case had closed as a no, for want of a label."""
+
+    counted_as_yes: int  # while it was kept
+    counted_as_no: int
+    first_row: str | None  # of the latter
+
+    def __str__(self) -> str:
+        fates = [f"{self.counted_as_yes:,} corrected their cases, and count as yeses"] * bool(
+            self.counted_as_yes
+        )
+        if self.counted_as_no:
+            fates.append(
+                f"{self.counted_as_no:,} came after labels.keep too (first at {self.first_row}), "
+                "so their events were learned and judged as noes"
+            )
+        total = self.counted_as_yes + self.counted_as_no
+        return f"{total:,} yeses came after labels.window, which is too short for them: {'; '.join(fates)}"
 
 
 class LeftOut:
@@ -81,6 +108,8 @@ class LeftOut:
         self._early: dict[str | None, tuple[bool, int]] = {}  # the place of each label that waits
         self._messages: dict[str, str] = {}  # the first of each cause
         self._bad_labels: set[str] = set()
+        self._silent = array("q")  # the hash of each id whose silence was taken for a no
+        self._strays: dict[tuple[bool, int], tuple[int, object, str]] = {}  # labels that joined no open case
 
     def add(self, cause: str, row: int, of_labels: bool = False, reason: str = "") -> None:
         self._causes.setdefault((of_labels and self._joins, row), (cause, reason))
@@ -91,10 +120,16 @@ class LeftOut:
                 self._note_ending(fate)
                 continue
             row, of_labels = fate.record.offset, fate.record.input == LABELS
+            if self._silence_is_no and fate.what not in (fates.SCORED, fates.JOINED):
+                self._strays[of_labels and self._joins, row] = (
+                    hash(fate.id),
+                    fate.record.decoded.label,
+                    fate.what,
+                )
             if fate.what == fates.SCORED:
                 self._end(fate.id, "unlabelled")  # the last event that had no id
                 self._open[fate.id] = row
-                if self._early.pop(fate.id, None):
+                if self._early.pop(fate.id, None) or fate.record.decoded.label is not None:
                     self._labelled.add(fate.id)
             elif fate.what == fates.JOINED:
                 self._labelled.add(fate.id)
@@ -105,6 +140,21 @@ class LeftOut:
                 self._early.setdefault(fate.id, (of_labels, row))
             elif fate.what in _CAUSES or fate.reject:
                 self._leave_out(fate, of_labels, row)
+
+    def late_yeses(self, noun: str) -> LateYeses | None:
+        """At the end of the file. Their events are in the figures, so these leave the omissions."""
+        was_silent = np.isin([key for key, _, _ in self._strays.values()], np.array(self._silent))
+        late = list(compress(self._strays.items(), was_silent))
+        corrected = {key for _, (key, label, what) in late if what == fates.CORRECTED and label is True}
+        lost = []
+        for row, (key, label, _) in late:
+            if key not in corrected and self._causes.get(row, ("",))[0] in (*_TOO_LATE, "repeated_labels"):
+                del self._causes[row]
+                lost += [row] * (label is True)
+        first = next(
+            (f"{noun} {place(row, self._parts[of_labels])}" for of_labels, row in sorted(lost)), None
+        )
+        return LateYeses(len(corrected), len(lost), first) if corrected or lost else None
 
     def omissions(self, *, rounded_ids: bool, has_updates: bool) -> Iterator[Omission]:
         """At the end of the file."""
@@ -127,6 +177,8 @@ class LeftOut:
             yield Omission(cause, len(rows), first, reason, of_labels)
 
     def _note_ending(self, fate: Fate) -> None:
+        if self._silence_is_no and fate.what == fates.LEARNED and fate.id not in self._labelled:
+            self._silent.append(hash(fate.id))
         self._labelled.discard(fate.id)
         if fate.id in self._early:
             self._leave_out(fate, *self._early.pop(fate.id))

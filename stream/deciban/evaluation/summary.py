@@ -7,7 +7,10 @@ from typing import Any
 import msgspec
 
 from deciban.detection.proposal import Proposal
+from deciban.evaluation.advice import AT_ONCE
 from deciban.evaluation.evaluate import Evaluation
+from deciban.evaluation.headline import headline
+from deciban.evaluation.left_out import MATURING
 from deciban.events.rejects import brief
 from deciban.scoring.resume import written
 from deciban.terminal import printable
@@ -16,6 +19,7 @@ from deciban_connectors.files.source import place
 
 _CURVE_POINTS = 20_000  # about 600 kB of the page
 _LISTED_NAMES = 10
+_FEW_MATURING = 0.25  # for each label
 _FOUND = {
     "entities": "entities",
     "times": "times",
@@ -35,6 +39,7 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
         **msgspec.structs.asdict(evaluation.whole.metrics),
         "maturing": evaluation.maturing,
         "not_counted": evaluation.not_counted,
+        "late_yeses": evaluation.late_yeses,
         "warnings": evaluation.warnings,
         "notes": evaluation.notes,
         "labels_at_once": evaluation.at_once,
@@ -42,7 +47,7 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
         "after_warm_up": evaluation.warm.metrics if evaluation.warm else None,
         "verdict": evaluation.verdict,
         "thresholds": [answer.figures() for answer in evaluation.answers],
-        "decisions": evaluation.decisions,
+        "decisions": evaluation.decisions.figures(),
         "against": against,
         "replay_from": None if start is None else written(start),
     }
@@ -87,21 +92,31 @@ def as_report(evaluation: Evaluation, title: str) -> Report:
         left_out.append(
             LeftOut(f"{noun}s{' of the labels' * it.of_labels_file}: {it.reason}", it.records, it.rows)
         )
+    opening = list(headline(evaluation))
+    doubts = [evaluation.verdict] if evaluation.verdict and opening[0].tone != "bad" else []
+    doubts += [AT_ONCE] * evaluation.at_once
+    # A few cases are too young to judge at the end of any file with late labels. "Left out" has them.
+    is_few = evaluation.maturing < whole.metrics.labels * _FEW_MATURING
+    young = {it.warning(noun) for it in evaluation.omissions if it.cause in MATURING and is_few}
+    doubts += [warning for warning in evaluation.warnings if warning not in young]
     return Report(
         title=title,
-        counts=evaluation.counts,
-        history=whole.history(),
+        counts=evaluation.counts | {"events": evaluation.counts["scores"]},
+        history=evaluation.history,
+        periods=evaluation.periods,
+        events_a_day=evaluation.events_a_day,
+        decisions=evaluation.decisions.figures(),
+        decision_history=evaluation.decisions.history(),
         metrics=whole.metrics,
-        events=evaluation.counts["scores"],
-        notes=evaluation.warnings,
-        findings=list(_findings(evaluation)),
+        headline=opening,
+        doubts=doubts,
+        findings=[it for it in _findings(evaluation) if it not in doubts],
         curve=Curve(thresholds, flagged, caught, flagged[-1], caught[-1]),
         calibration=(warm or whole).calibration(),
         columns=[Column(name, it, evaluation.roles[name]) for name, it in evaluation.reading.columns.items()],
         left_out=left_out,
         warmed_up=warm.metrics if warm else None,
         row_word=noun,
-        verdict=evaluation.verdict,
         warm_up=whole.metrics.labels - warm.metrics.labels if warm else 0,
     )
 
@@ -125,7 +140,9 @@ def _findings(evaluation: Evaluation) -> Iterator[str]:
     yield from evaluation.notes
     for answer in evaluation.answers:
         yield from answer.lines()
-    yield from (f"The decision {brief(name)} {decided}" for name, decided in evaluation.decisions.items())
+    yield from (
+        f"The decision {brief(name)} {decided}" for name, decided in evaluation.decisions.figures().items()
+    )
     if evaluation.against:
         column, whole, warm = evaluation.against
         shown = warm or whole

@@ -8,20 +8,26 @@ import numpy as np
 
 from deciban.monitor.exact import Floats, Predictions, Threshold
 
-USUAL_BUDGETS = (0.005, 0.01, 0.05)
+USUAL_BUDGET = 0.01
+USUAL_BUDGETS = (0.005, USUAL_BUDGET, 0.05)  # where there is a value to catch
 
 
 class Catch(NamedTuple):
     threshold: Threshold | None  # None: none meets the target
+    per_day: float | None = None  # events that it flags
     value: float | None = None  # of the yeses that it flags
     share: float | None = None  # of all the yeses' value
+
+    @property
+    def daily(self) -> str:
+        return f"about {float(f'{self.per_day:.2g}'):,.10g} alerts a day"
 
     def figures(self) -> dict[str, Any]:
         found = (
             msgspec.structs.asdict(self.threshold)
             if self.threshold
             else dict.fromkeys(Threshold.__struct_fields__)
-        )
+        ) | {"flagged_per_day": self.per_day}
         return (
             found if self.value is None else found | {"value_caught": self.value, "value_share": self.share}
         )
@@ -29,9 +35,10 @@ class Catch(NamedTuple):
     def __str__(self) -> str:
         found = self.threshold
         assert found is not None
+        daily = "" if self.per_day is None else f", {self.daily}"
         return (
             f"the threshold {found.threshold!r} flags {found.flagged:,.10g} events "
-            f"({found.flagged_share:.2%}) and catches {found.true_positives:,.10g} yeses: "
+            f"({found.flagged_share:.2%}{daily}) and catches {found.true_positives:,.10g} yeses: "
             f"precision {found.precision:.2%}"
             + ("" if found.recall is None else f", recall {found.recall:.2%}")
             + ("" if self.share is None else f", and {self.share:.2%} of their value ({self.value:,.2f})")
@@ -57,17 +64,22 @@ class Answer(NamedTuple):
 
 
 def answers(
-    predictions: Predictions, values: Floats | None, budgets: Sequence[float], precisions: Sequence[float]
+    predictions: Predictions,
+    values: Floats | None,
+    events_a_day: float | None,
+    budgets: Sequence[float],
+    precisions: Sequence[float],
 ) -> list[Answer]:
     """A value that is missing or negative puts nothing at stake."""
     stakes = np.fmax(values, 0.0) if values is not None else None
 
     def catch(ranked: Predictions, found: Threshold | None) -> Catch:
+        per_day = found.flagged_share * events_a_day if found and events_a_day else None
         if stakes is None:
-            return Catch(found)
+            return Catch(found, per_day)
         at_stake = stakes * ranked.weights * ranked.labels
         value = float(at_stake[ranked.scores >= found.threshold].sum()) if found else 0.0
-        return Catch(found, value, value / total if (total := float(at_stake.sum())) else None)
+        return Catch(found, per_day, value, value / total if (total := float(at_stake.sum())) else None)
 
     expected = predictions.rescored(predictions.scores * stakes) if stakes is not None else None
     found = []

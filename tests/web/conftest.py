@@ -14,6 +14,15 @@ from deciban_connectors.contract import Status
 from tests.broker.cluster import DEADLINE
 from tests.web.harness import Client, Daemon, payments
 
+# Each canvas lists the `texts` that were drawn on it.
+NOTE_TEXTS = """{
+  const fillText = CanvasRenderingContext2D.prototype.fillText;
+  CanvasRenderingContext2D.prototype.fillText = function (text, ...place) {
+    (this.canvas.texts ??= []).push(text);
+    fillText.call(this, text, ...place);
+  };
+}"""
+
 
 @pytest.fixture
 def start(tmp_path):
@@ -78,6 +87,7 @@ def page(browser):
     """A tab that lists its `requests`, and fails the test on a script error or a breach of the policy."""
     tab, errors = browser.new_page(), []
     tab.set_default_timeout(1000 * DEADLINE)
+    tab.add_init_script(NOTE_TEXTS)
     tab.requests = []
     tab.on("request", lambda request: tab.requests.append(request.url))
     tab.on("pageerror", lambda error: errors.append(error))

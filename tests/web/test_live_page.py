@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -9,8 +11,8 @@ from playwright.sync_api import expect
 from deciban.model.reasons import Reason
 from deciban.scoring.records import Score
 from deciban_connectors.contract import Status
-from tests.broker.cluster import unique
-from tests.web.harness import figure, payments, pick
+from tests.broker.cluster import unique, wait_until
+from tests.web.harness import Daemon, axis_texts, commit, figure, payments, pick, readouts
 
 pytestmark = pytest.mark.browser
 
@@ -56,7 +58,7 @@ def test_scores_show_their_kind_decision_and_whole_sum(page, server):
         score("revision", previous_probability=0.01, decision="review"),
         score("expired", label=False),
     ]
-    server.monitor.record({}, {}, [], [], scores, 0.0)
+    commit(server.monitor, scores)
     page.goto(server.client.url)
     rows = page.locator("#scores tbody tr")
     expect(rows).to_contain_text(
@@ -95,8 +97,136 @@ def test_the_keyboard_keeps_its_place_and_can_pause_the_scores(page, start):
     expect(weights).to_be_focused()
     expect(figure(page, "Labels learned")).to_have_text("400")
     expect(page.locator("#scores tbody tr").first).to_contain_text("p0-199")
+    expect(page.locator("#scores-state")).to_have_text("Paused.")
     page.get_by_role("button", name="Resume").press("Enter")
     expect(page.locator("#scores tbody tr").first).to_contain_text("p1-199")
+
+
+def test_a_list_that_holds_still_says_why(page, daemon):
+    page.goto(daemon.url)
+    for name in "scores", "riskiest":
+        state, first = page.locator(f"#{name}-state"), page.locator(f"#{name} tbody tr").first
+        first.hover()
+        expect(state).to_have_text("Paused while you point at it.")
+        first.get_by_role("button", name="Sum").click()
+        page.mouse.move(0, 0)
+        expect(state).to_have_text("Paused while a sum is open.")
+        first.get_by_role("button", name="Sum").click()
+        page.mouse.move(0, 0)
+        expect(state).not_to_contain_text("Paused")
+
+
+def test_a_missing_field_is_warned_of_from_when_it_went_until_it_is_back(page, start):
+    def clock(seconds):
+        return page.evaluate(
+            "time => new Date(1000 * time).toLocaleString([], {timeStyle: 'medium'})", seconds
+        )
+
+    daemon = start(labels={"window": "10m"})  # or it would warn of the disk too
+    daemon.feed(payments(6000))
+    page.goto(daemon.url)
+    before = time.time()
+    daemon.feed(it | {"features": it["features"] | {"amount": None}} for it in payments(3000, 1))
+    warning = page.locator("#notes > .note", has_text="'amount' has changed")
+    expect(warning).to_contain_text("events lack it")
+    moments = [f"(since {clock(second)})" for second in range(int(before), int(time.time()) + 1)]
+    assert any(moment in warning.text_content() for moment in moments)
+    daemon.feed(payments(3000, 2))
+    expect(warning).to_have_count(0)
+    expect(page.locator("#notes details")).to_contain_text("is back to normal")
+    expect(page.get_by_role("status")).not_to_contain_text("warning")
+
+
+START, HOUR = 1_735_689_600, 3600  # 1 January 2025
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """A payment an hour, each chargeback two days later, a window of five, and what was published."""
+    records = []
+    for n, event in enumerate(payments(1200)):
+        records.append({"id": f"p/{n}", "time": START + n * HOUR, **event["features"]})
+        if event["label"] and n + 48 < 1200:
+            records.append({"id": f"p/{n}", "time": START + (n + 48) * HOUR, "label": True})
+    folder = tmp_path_factory.mktemp("shop")
+    sections = {
+        "input": {"file": str(folder / "events.jsonl"), "http": True},
+        "output": {"file": str(folder / "scores.jsonl"), "decisions": {"review": 0.6}},
+        "labels": {"window": "5d", "on_expiry": "negative", "keep": "100d"},
+        "state": {"dir": str(folder / "state")},
+    }
+    (folder / "events.jsonl").touch()
+    with Daemon(folder, **sections) as daemon:
+        daemon.await_readiness()
+        records.sort(key=lambda record: record["time"])
+        answers = [it for at in range(0, len(records), 40) for it in daemon.post(records[at : at + 40]).json]
+        daemon.scores = {it["id"]: it for it in answers if it["kind"] == "score"}
+        daemon.yeses = {it["id"] for it in records if "label" in it}
+        wait_until(lambda: daemon.metrics()["deciban_scores_total"] == 1200, "the last commit")
+        yield daemon
+
+
+def test_the_riskiest_events_are_listed_with_their_labels_and_lead_to_their_stories(page, shop):
+    page.goto(shop.url)
+    state = page.locator("#riskiest-state")
+    expect(state).to_contain_text("of the last")
+    among = int(re.search(r"last (\S+)", state.inner_text())[1].replace(",", ""))
+    highest = sorted(list(shop.scores.values())[-among:], key=lambda score: -score["probability"])[:8]
+    assert among >= 1000
+    expect(page.locator("#riskiest .link")).to_have_text([score["id"] for score in highest])
+    yes = next(score for score in highest if score["id"] in shop.yeses)
+    row = page.locator("#riskiest tr").filter(has=page.get_by_title(yes["id"], exact=True))
+    expect(row).to_contain_text("reviewyes")
+    row.locator(".link").click()
+    labelled = datetime.fromtimestamp(yes["time"] + 48 * HOUR, UTC)
+    expect(page.locator("#story li")).to_contain_text(
+        [
+            f"Scored {yes['probability']:.1%}, so review",
+            f"a yes on {labelled.day} {labelled:%b %Y, %H:%M} UTC",
+        ]
+    )
+    expect(page.locator("#story tr", has_text="amount")).to_contain_text(
+        str(shop.case(yes["id"]).json["inputs"]["amount"])
+    )
+
+
+def test_any_case_is_found_by_its_id(page, shop):
+    page.goto(shop.url)
+    silent = next(case_id for case_id in shop.scores if case_id not in shop.yeses)
+    for typed, words in (
+        (silent, "learned as a no"),
+        (" p/1199 ", "still maturing"),
+        ("..", "No case has this id"),
+    ):
+        page.get_by_label("Find a case by its id").fill(typed)
+        expect(page.locator("#story")).to_contain_text(words)
+
+
+def test_a_decision_has_its_share_and_precision_over_time(page, shop):
+    page.goto(shop.url)
+    made = [case_id for case_id, score in shop.scores.items() if score["decision"]]
+    judged = [case_id for case_id in made if shop.case(case_id).json["status"] == "closed"]
+    right = len(shop.yeses.intersection(judged))
+    words = f"{len(made)} events, or {len(made) / 1200:.1%} of all; precision {right / len(judged):.1%}"
+    expect(page.locator("#decisions section")).to_contain_text(words)
+    for side, totals in ("first", [len(made), 1200]), ("last", [right, len(judged)]):
+        part = f"#decisions .sides > :{side}-child"
+        points = [re.search(r"2025, \S+ (\d+) of (\d+)", text).groups() for text in readouts(page, part)]
+        assert len(points) > 5 and [sum(map(int, each)) for each in zip(*points, strict=True)] == totals
+        assert any(text.endswith(" 2025") for text in axis_texts(page, part))
+
+
+def test_it_shows_what_is_maturing_the_delays_and_the_disk(page, shop):
+    page.goto(shop.url)
+    metrics = shop.metrics()
+    assert 5 * 24 <= metrics["deciban_open_cases"] <= 5 * 24 + 5
+    expect(figure(page, "Still maturing")).to_have_text(f"{metrics['deciban_open_cases']:.0f}")
+    expect(page.locator("#delay-words")).to_contain_text("Of the yeses, half come within 2 days")
+    assert readouts(page, "#delays")[-1].endswith(" days: 100% of the yeses")
+    size, unit = figure(page, "Disk").inner_text().split()
+    assert float(size) * {"kB": 1e3, "MB": 1e6}[unit] == pytest.approx(
+        metrics["deciban_disk_bytes"], rel=0.01
+    )
 
 
 def test_after_a_restart_it_does_not_say_that_nothing_was_learned(page, server):

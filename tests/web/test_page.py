@@ -4,13 +4,15 @@ import json
 import random
 import re
 import unicodedata
+from collections import Counter
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 from sklearn.metrics import log_loss
 
 from deciban.model.settings import Settings
-from tests.web.harness import TOKEN, figure, payments, pick, trained
+from tests.web.harness import TOKEN, axis_texts, figure, payments, pick, readouts, trained
 
 pytestmark = pytest.mark.browser
 
@@ -33,13 +35,15 @@ def test_it_shows_the_quality_and_what_was_learned(page, daemon, history, report
     page.goto(url := daemon.url if kind == "live" else report(history))
     loss = log_loss([event["label"] for event in history], published(daemon))
     expect(page.locator(".tile", has_text="Log loss")).to_contain_text(f"{loss:.3f}")
-    expect(page.locator("#loss path.line")).to_have_count(2)
-    assert page.locator("#calibration circle").count() >= 5
+    spans = [re.search(r"(\S+) on (\S+) labels", text).groups() for text in readouts(page, "#loss")]
+    losses, sizes = np.array([[float(each.replace(",", "")) for each in span] for span in spans]).T
+    assert (sizes.sum(), np.average(losses, weights=sizes)) == (2000, pytest.approx(loss, abs=0.001))
+    assert len(readouts(page, "#calibration")) >= 5
     assert page.locator("#duplicates tbody bdi").all_inner_texts()[:2] == ["country", "region"]
 
     weights = trained(history).weights()
     pick(page, "amount")
-    expect(page.locator("#feature circle")).to_have_count(sum(row.feature == "amount" for row in weights))
+    assert len(readouts(page, "#feature")) == sum(row.feature == "amount" for row in weights)
     pick(page, "country")
     row = next(row for row in weights if row.value == "XX")
     words = f"XX +{row.log_odds:.2f} {row.positives:.0f} yes, {row.negatives:.0f} no"
@@ -160,10 +164,17 @@ def test_leaves_are_conditions_a_flag_is_two_values_and_a_curve_names_its_tails(
     pick(page, "x")
     expect(page.locator("#feature .tails")).to_contain_text(" or less: ")
     expect(page.locator("#feature .tails")).to_contain_text(" or more: ")
-    page.locator("#features button", has_text=" \u00d7 ").first.click()
-    expect(page.locator("#feature .bar-row").first).to_contain_text(
-        re.compile(r"(over|up to) .*, (over|up to) ")
-    )
+    for typed in "x \u00d7 y", "Y x X":
+        page.get_by_label("Search the features").fill("nothing")
+        expect(page.locator("#features button")).to_have_count(0)
+        page.get_by_label("Search the features").fill(typed)
+        pick(page, "x \u00d7 y")
+    leaf = page.locator("#feature .bar-row .user").last
+    expect(leaf).to_contain_text(re.compile(r"x: (over|up to) .*; y: (over|up to) "))
+    before = page.locator("#feature .bar-row").count()
+    page.get_by_label("Search the values").fill(shown := leaf.inner_text())
+    expect(page.locator("#feature .bar-row")).not_to_have_count(before)
+    expect(page.locator("#feature")).to_contain_text(shown)
 
 
 def test_a_named_pair_is_a_map_with_its_leaves_below(page, server):
@@ -174,12 +185,50 @@ def test_a_named_pair_is_a_map_with_its_leaves_below(page, server):
     page.locator("#features button", has_text=" \u00d7 ").first.click()
     expect(page.locator("#feature .map")).to_be_visible()
     expect(page.locator("#feature .bar-row").first).to_contain_text(re.compile("over|up to"))
-    hints = page.locator("#feature [data-hint]").evaluate_all("cells => cells.map(cell => cell.dataset.hint)")
+    hints = readouts(page, "#feature")
     cells = [re.match(r". = (\S+), . = (\S+): (.)", hint).groups() for hint in hints]
     corners = [
         (float(a) * float(b) > 0, sign) for a, b, sign in cells if min(abs(float(a)), abs(float(b))) > 0.5
     ]
     assert {corner for corner in corners if corner[1] != "n"} == {(True, "+"), (False, "\u2212")}
+
+
+def test_each_cell_of_a_pair_reads_out_its_own_values_and_counts(page, report, tmp_path):
+    """With two values on each side, no event is shared among cells."""
+    draw = random.Random(0)
+    pairs = [(draw.choice([0.123456, 86_401.5]), draw.choice("ab")) for _ in range(2000)]
+    events = [
+        {"n": n, "c": c, "label": draw.random() < (0.7 if (n > 1) == (c == "a") else 0.1)} for n, c in pairs
+    ]
+    (tmp_path / "config.yaml").write_text("model: {pairs: [[n, c]]}")
+    page.goto(report(events, "--config", str(tmp_path / "config.yaml")))
+    page.locator("#features button", has_text=" \u00d7 ").first.click()
+    counts, read = Counter((it["n"], it["c"], it["label"]) for it in events), set()
+    expect(page.locator("#feature .mark")).to_have_count(4)
+    for cell in page.locator("#feature .mark").all():
+        cell.hover()
+        text = page.inner_text("#feature figcaption")
+        n, c = float(re.search(r"n = ([\d.]+)", text)[1]), re.search(r"c = (.)", text)[1]
+        shown = list(map(int, re.search(r"(\d+) yes, (\d+) no", text).groups()))
+        assert shown == pytest.approx([counts[n, c, True], counts[n, c, False]], abs=2)
+        assert f": {cell.inner_text()} (" in text
+        read.add((n, c))
+    assert read == set(pairs)
+
+
+def test_a_history_is_named_in_words_and_plotted_in_units_of_time(page, report, tmp_path):
+    draw, events = random.Random(0), []
+    for card in range(300):
+        time = 1_700_000_000
+        for gap in draw.sample([20, 100, 1000, 5000, 100_000, 400_000], 6):
+            events.append({"time": (time := time + gap), "card": f"c{card}", "label": gap < 200})
+    (tmp_path / "config.yaml").write_text("fields: {entities: [card]}")
+    page.goto(report(events, "--config", str(tmp_path / "config.yaml")))
+    page.get_by_label("Search the features").fill("was last seen")
+    pick(page, "card:since_last")
+    expect(page.locator("#feature-name")).to_have_text("Weights of time since this card was last seen")
+    assert readouts(page, "#feature")[-1].startswith("this card was last seen 4 days to 30 days ago: ")
+    assert {"10 seconds", "4 days"} <= set(axis_texts(page, "#feature"))
 
 
 def test_names_and_values_that_differ_look_different(page, show):

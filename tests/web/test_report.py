@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.harness import figure, payments
+from tests.evaluation.test_periods import fading
+from tests.web.harness import axis_texts, figure, payments, readouts
 
 pytestmark = pytest.mark.browser
 
@@ -33,7 +34,8 @@ def test_a_typed_goal_gets_the_best_threshold(page, daemon, history, report, goa
     )
     threshold = float(re.search(r"of (\S+) flags", page.inner_text("#answer"))[1])
     assert (scores >= threshold).sum() == best[1]
-    expect(page.locator("#precision .chosen")).to_have_count(1)
+    chosen = page.locator("#precision deciban-plot").evaluate("plot => plot.chart.data.at(-1)")
+    assert [each for each in chosen if each is not None] == [pytest.approx(best[0] / best[1])]
 
 
 def test_a_goal_that_cannot_be_met_or_read_says_so(page, history, report):
@@ -70,6 +72,41 @@ def test_the_warm_up_is_not_in_the_calibration_and_does_not_flatten_the_loss(pag
     rows = (f"{n},{n + 2000},{n % 50 == 0},{n % 50 == 0}\n" for n in range(8000))
     page.goto(report("time,seen,sign,label\n" + "".join(rows), "--label-time", "seen", name="events.csv"))
     warm = int(figure(page, "Labels").inner_text().replace(",", ""))
-    hints = page.locator("#calibration [data-hint]").evaluate_all("dots => dots.map(dot => dot.dataset.hint)")
+    hints = readouts(page, "#calibration")
     assert sum(int(hint.split()[0].replace(",", "")) for hint in hints) == warm < 6000
-    assert {"0.01", "0.1", "1"} <= set(page.locator("#loss text").all_text_contents())
+    assert {"0.01", "0.1", "1"} <= set(axis_texts(page, "#loss"))
+
+
+def test_it_opens_with_a_verdict_and_shows_a_fall_on_an_axis_of_dates(page, report, capsys):
+    page.goto(report(fading(0.35), "--against", "old", "--budget", "5%", "--json"))
+    figures = json.loads(capsys.readouterr().out)
+    [budget], own = figures["thresholds"], figures["after_warm_up"]
+    gain = 1 - own["log_loss"] / own["base_rate_log_loss"]
+    expect(page.locator("#notes .finding")).to_contain_text(
+        [
+            f"It beats the base rate. Its log loss is {gain:.0%} lower",
+            "It beats 'old'.",
+            f"riskiest 5% catches {budget['recall']:.0%} of the yeses. That is about 7.2 alerts a day",
+        ]
+    )
+    expect(page.locator("#notes li")).to_contain_text(["--label-time", "ROC AUC falls from 0.8"])
+    areas = [float(re.search(r"2025, \S+ (\S+) on", text)[1]) for text in readouts(page, "#ranking")]
+    assert min(areas[:5]) > 0.75 > max(areas[-3:])
+    assert any(text.endswith("Feb 2025") for text in axis_texts(page, "#ranking"))
+    page.get_by_label("Percentage").fill("25")
+    expect(page.locator("#answer")).to_contain_text("about 36 alerts a day")
+
+
+def test_a_model_that_learns_nothing_is_said_to(page, report):
+    page.goto(report({"noise": n % 7, "label": n * n % 11 < 4} for n in range(20)))
+    expect(page.locator("#notes .finding").first).to_contain_text("does not beat the base rate")
+
+
+def test_after_going_back_the_answer_matches_the_form(page, history, report):
+    page.goto(report(history))
+    page.get_by_label("Percentage").fill("20")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_timeout(300)  # a browser restores a form after the page has loaded
+    typed = float(page.get_by_label("Percentage").input_value())
+    assert float(re.search(r"\((\S+)%", page.inner_text("#answer"))[1]) == pytest.approx(typed, abs=0.1)

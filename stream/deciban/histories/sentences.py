@@ -5,7 +5,7 @@ from typing import Any
 from deciban.events.derived import Derived, Parse, by_spelling
 from deciban.histories.scales import AGES, DAY, HOUR, KNOWN_AFTER, LONG, MINUTE, MOST_DECIBANS, OUTCOMES_KEPT
 
-_SPANS = {"10m": "10 minutes", "6h": "6 hours", "4d": "4 days", "30d": "30 days"}
+SPANS = {"10m": "10 minutes", "6h": "6 hours", "4d": "4 days", "30d": "30 days"}
 _WEEKDAYS = {
     day[:3]: day for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 }
@@ -42,7 +42,7 @@ def _say(derived: Derived, value: Any) -> str | None:
         case "hour":
             return f"{field} is in the hour from {int(value):02}:00 UTC"
         case "days_ahead":
-            return f"{field} is {_span(abs(value) * DAY)} {'before' if value < 0 else 'after'} the event"
+            return f"{field} is {duration(abs(value) * DAY)} {'before' if value < 0 else 'after'} the event"
         case "length":
             return f"{field} has {_counted(value, 'item', 'items')}"
         case "sum" | "max":
@@ -76,9 +76,9 @@ def _say(derived: Derived, value: Any) -> str | None:
         case "yes_lift" | "yes_lift_latest":
             return _lift(field, what, other, value)
         case "days_from_yes":
-            gap = "30 days or more" if value * DAY >= LONG else _span(value * DAY)
+            gap = "30 days or more" if value * DAY >= LONG else duration(value * DAY)
             return f"a confirmed yes on this {field}, {gap} from this event"
-    span = _SPANS[what.rpartition("_")[2]]
+    span = SPANS[what.rpartition("_")[2]]
     if what.startswith("yes_share"):
         return f"{100 * value:.3g}% of this {field}'s latest {span} of outcomes are yeses"
     return f"{_about(value, 'event', 'events')} on this {field} in the last {span}"
@@ -120,14 +120,14 @@ def _about(count: float, one: str, many: str) -> str:
 def _age(seconds: float, oldest: float = KNOWN_AFTER) -> str:
     """An event's age stands for all up to the next of `AGES`. The model's curves have others too."""
     if seconds not in AGES:
-        return _span(seconds)
+        return duration(seconds)
     if seconds >= oldest:
-        return f"{_span(seconds)} or more"
-    above = _span(AGES[AGES.index(seconds) + 1])
-    return f"under {above}" if seconds == AGES[0] else f"{_span(seconds)} to {above}"
+        return f"{duration(seconds)} or more"
+    above = duration(AGES[AGES.index(seconds) + 1])
+    return f"under {above}" if seconds == AGES[0] else f"{duration(seconds)} to {above}"
 
 
-def _span(seconds: float) -> str:
+def duration(seconds: float) -> str:
     for unit, name in (DAY, "day"), (HOUR, "hour"), (MINUTE, "minute"):
         if seconds >= 2 * unit or seconds == unit:
             return _counted(round(seconds / unit), name, name + "s")

@@ -8,7 +8,20 @@ from typing import Any
 
 import msgspec
 
-_SCRIPTS = ("dom", "words", "plot", "status", "quality", "learned", "scores", "report", "main")
+_SCRIPTS = (
+    "dom",
+    "words",
+    "plot",
+    "status",
+    "quality",
+    "decisions",
+    "delays",
+    "learned",
+    "scores",
+    "story",
+    "report",
+    "main",
+)
 
 
 def asset(name: str) -> str:
@@ -17,7 +30,9 @@ def asset(name: str) -> str:
 
 def render_page(report: Any = None) -> bytes:
     """With no report's data, the page asks the server that it came from."""
-    style, script = asset("page.css"), "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
+    style = asset("uplot/uPlot.min.css") + asset("page.css")
+    library = f"/* uPlot\n{asset('uplot/LICENSE.txt')}*/\n{asset('uplot/uPlot.iife.min.js')}"
+    script = "\n".join([library, *(asset(f"{name}.js") for name in _SCRIPTS)])
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:; "
         f"connect-src '{'self' if report is None else 'none'}'; base-uri 'none'; form-action 'none'"

@@ -1,15 +1,18 @@
 """`deciban evaluate --report`: the live page, with its data inside it."""
 
+from collections.abc import Sequence
+
 import msgspec
 from msgspec import Struct
 
 from deciban.events.derived import Parse
 from deciban.model.learner import Learner
+from deciban.monitor.decisions import Decided, DecisionSpan
 from deciban.monitor.exact import Metrics
 from deciban.monitor.quality import Point
 from deciban.monitor.tally import Bin
 from deciban.scoring.state.worker import State
-from deciban.web.learned import FeatureDetail, FeatureReading, FeatureRow, summarise
+from deciban.web.learned import FeatureDetail, FeatureReading, FeatureRow, parser, summarise
 from deciban.web.page import render_page
 
 
@@ -35,13 +38,23 @@ class LeftOut(Struct):
     rows: list[str]  # the first few
 
 
+class Finding(Struct):
+    tone: str  # good, bad, warn or none
+    lead: str
+    words: str
+
+
 class Report(Struct):
     title: str
     counts: dict[str, int]
     history: list[Point]
+    periods: Sequence[Struct]  # with the ROC AUC of each
+    decisions: dict[str, Decided]
+    decision_history: dict[str, list[DecisionSpan]]
     metrics: Metrics  # of the whole file
-    events: int
-    notes: list[str]
+    events_a_day: float | None
+    headline: list[Finding]
+    doubts: list[str]
     curve: Curve
     calibration: list[Bin]
     findings: list[str] = []  # what the figures rest on, and the answers to what was asked
@@ -49,26 +62,19 @@ class Report(Struct):
     left_out: list[LeftOut] = []
     warmed_up: Metrics | None = None  # without the first `warm_up` labels
     row_word: str = "row"
-    verdict: str | None = None  # why the model does not beat the base rate
     warm_up: int = 0
 
 
 def render_report(report: Report, state: State) -> bytes:
     """It holds every feature and value, so that they can be searched with no server."""
-    learner, parse = state.learner, state.derivations.among(state.learner.feature_names())
-    model = summarise(learner, limit=None)
+    model, parse = summarise(state, limit=None), parser(state)
     facts = msgspec.structs.asdict(report)
     facts["title"] = _encodable("standard input" if report.title == "-" else report.title)
-    for key in "notes", "findings":
+    for key in "doubts", "findings":
         facts[key] = list(map(_encodable, facts[key]))
-    facts["details"] = [_read_whole(learner, parse, row) for row in model.features]
-    overview = {
-        "counts": facts.pop("counts") | {"events": report.events},
-        "history": facts.pop("history"),
-        "model": model,
-        "report": facts,
-    }
-    return render_page(overview)
+    facts["details"] = [_read_whole(state.learner, parse, row) for row in model.features]
+    shared = {key: facts.pop(key) for key in ("counts", "history", "decisions", "decision_history")}
+    return render_page({**shared, "model": model, "report": facts})
 
 
 def _read_whole(learner: Learner, parse: Parse, row: FeatureRow) -> FeatureDetail:

@@ -64,7 +64,7 @@ class Routes:
         self._registry = build_registry(scorer.state, monitor, status)
         self._page = render_page()
         self._openapi = yaml.safe_load(asset("openapi.yaml"))
-        self._dashboard = Dashboard(scorer.state, monitor, status, self._turns)
+        self._dashboard = Dashboard(scorer, monitor, status, self._turns)
         self._weight_pages = WeightPages(scorer.state, self._turns)
 
     def application(self) -> web.Application:
@@ -84,6 +84,7 @@ class Routes:
                 web.get("/page/overview", self._overview),
                 web.get("/page/features", self._features),
                 web.get("/page/feature", self._feature),
+                web.get("/page/case", self._story),
             ]
         )
         return application
@@ -195,6 +196,10 @@ class Routes:
             raise Refusal(400, "feature is required")
         kind, search = request.query.get("kind", ""), request.query.get("search", "")
         return _json(await self._dashboard.feature(feature, kind, search))
+
+    async def _story(self, request: web.Request) -> web.Response:
+        self._require_ready()
+        return _json(self._dashboard.story(await self._cases.find(request.query.get("id", ""))))
 
     def _require_ready(self) -> None:
         """Once it has had a model, a worker answers through every rebalance and outage."""

@@ -1,13 +1,13 @@
 // Building elements, and keeping the page up to date. Text only ever enters it as text nodes.
 
-const HANDLERS = ["onclick", "onkeydown", "onpointerover"];
+const HANDLERS = ["onclick", "onkeydown", "onmousemove"];
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (HANDLERS.includes(name)) element[name] = value;
     else element.setAttribute(name, value);
   }
-  element.append(...children.flat(2).filter((child) => child != null));
+  element.append(...children.flat(Infinity).filter((child) => child != null));
   return element;
 }
 
@@ -27,6 +27,7 @@ function draw(id, render) {
   const part = byId(id);
   const focusedKey = part.contains(document.activeElement) ? document.activeElement.dataset.key : null;
   patchChildren(part, html("div", {}, render(part.clientWidth)));
+  for (const figure of part.querySelectorAll("figure")) figure.firstChild.point?.(cursors.get(figure.dataset.name));
   if (focusedKey) { // its row may have moved
     [...part.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focusedKey)?.focus({ preventScroll: true });
   }
@@ -40,6 +41,7 @@ function patchChildren(old, fresh) {
 
 function patch(old, fresh) {
   if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+  if (old.adopt) return old.adopt(fresh); // a plot, whose children are its library's
   if (old.nodeType === Node.TEXT_NODE) return void (old.data !== fresh.data && (old.data = fresh.data));
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
@@ -71,31 +73,29 @@ function bar(start, end, tone) {
 const gauge = (share) =>
   html("span", { class: "gauge" }, bar(0, share, "model"), html("span", { class: "number" }, percent(share)));
 
-// Gives a drawing a line that reads out the mark pointed at, touched, or reached by the arrow keys.
-// Marks have `data-hint`. `stride` is how many make a row, where they are a grid.
+// Gives a drawing a line that reads out the hint of the mark pointed at, touched, or reached by the arrow keys.
+// The drawing is a plot, or has an element of class "mark" for each hint. `stride` is how many make a row.
 const cursors = new Map();
-function explorable(name, drawing, stride = 1) {
-  const marksOf = (figure) => [...figure.querySelectorAll("[data-hint]")];
-  const show = (figure) => {
-    const marks = marksOf(figure);
-    marks.forEach((mark, index) => mark.classList.toggle("current", index === cursors.get(name)));
-    const hint = marks[cursors.get(name)]?.dataset.hint;
-    figure.lastChild.textContent = hint ?? "Point at a mark, or use the arrow keys, for its figures.";
+function explorable(name, drawing, hints, stride = 1) {
+  const marksOf = (figure) => [...figure.querySelectorAll(".mark")];
+  const show = (figure, at) => {
+    cursors.set(name, at);
+    marksOf(figure).forEach((mark, index) => mark.classList.toggle("current", index === at));
+    figure.lastChild.textContent = hints[at] ?? "Point at it, or use the arrow keys, for its figures.";
     return figure;
   };
   const onkeydown = (event) => {
-    const [at, last] = [cursors.get(name) ?? -1, marksOf(event.currentTarget).length - 1];
+    const [figure, at, last] = [event.currentTarget, cursors.get(name) ?? -1, hints.length - 1];
     const moves = { ArrowLeft: at - 1, ArrowRight: at + 1, ArrowUp: at - stride, ArrowDown: at + stride, Home: 0, End: last };
     if (!(event.key in moves)) return;
     event.preventDefault();
-    cursors.set(name, Math.min(Math.max(moves[event.key], 0), last));
-    show(event.currentTarget);
+    show(figure, Math.min(Math.max(moves[event.key], 0), last));
+    figure.firstChild.point?.(cursors.get(name));
   };
-  const onpointerover = ({ currentTarget, target }) => {
-    if (!target.dataset.hint) return;
-    cursors.set(name, marksOf(currentTarget).indexOf(target));
-    show(currentTarget);
+  const onmousemove = ({ currentTarget: figure, target }) => {
+    const at = figure.firstChild.indexAt?.() ?? marksOf(figure).indexOf(target);
+    if (at >= 0) show(figure, at);
   };
   const readout = html("figcaption", { class: "caption", "aria-live": "polite" });
-  return show(html("figure", { tabindex: 0, onkeydown, onpointerover }, drawing, readout));
+  return show(html("figure", { tabindex: 0, "data-name": name, onkeydown, onmousemove }, drawing, readout), cursors.get(name));
 }

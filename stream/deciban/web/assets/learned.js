@@ -11,7 +11,7 @@ const asRow = ([value, positives, negatives, logOdds, words]) => ({ value, posit
 function featureList({ features, matches }, search, selected, select) {
   if (!features.length) return empty(search ? "No feature has that in its name." : "Nothing learned yet.");
   const shown = features.slice(0, FEATURES_SHOWN);
-  const names = distinctTexts(shown.map((row) => nameOf(row.feature)));
+  const names = featureNames(shown.map((row) => row.feature));
   const rows = shown.map((row, index) =>
     html(
       "button",
@@ -29,25 +29,26 @@ function featureList({ features, matches }, search, selected, select) {
 
 function featureWeights(detail, search, symmetric, width) {
   const [knots, values] = [detail.curve.map(asRow), detail.values.map(asRow)];
-  if (detail.cells.length) return [...pairMap(detail.feature, detail.cells.map(asRow), width), valueLists(values, detail.matches, symmetric)];
+  if (detail.cells.length) return [...pairMap(detail, width), valueLists(values, detail, symmetric)];
   if (!knots.length && !detail.value_count) return empty("No weights yet.");
   return [
-    knots.length > FEW_KNOTS ? weightCurve(knots, width) : weightBars(knots, knots, symmetric),
+    knots.length > FEW_KNOTS ? weightCurve(knots, detail.seconds[0], width) : weightBars(knots, knots, symmetric),
     search && detail.value_count && !values.length ? empty("No value has that in it.") : null,
-    valueLists(values, detail.matches, symmetric),
+    valueLists(values, detail, symmetric),
   ];
 }
 
 // `values` has the strongest and best supported first.
-function valueLists(values, total, symmetric) {
+function valueLists(values, { feature, matches: total }, symmetric) {
   const side = (tone) => values.filter((row) => toneOf(row.logOdds) === tone).slice(0, VALUES_SHOWN);
   const [yes, no] = [side("yes"), side("no")];
   const shown = [...yes, ...no].sort((a, b) => b.logOdds - a.logOdds);
-  if (total <= FEW_VALUES) return weightBars(shown, shown, symmetric);
+  if (total <= FEW_VALUES && !Array.isArray(feature)) return weightBars(shown, shown, symmetric);
+  if (!total) return null;
   const list = (tone, rows) =>
     html("div", {}, html("h4", { class: tone }, `Toward ${tone}`), weightBars(rows, shown, symmetric, true) ?? caption("None."));
   const more = `The ${shown.length} strongest of ${whole(total)} values, with thinly counted ones marked down. Search for the others.`;
-  return [html("div", { class: "sides" }, list("yes", yes), list("no", no)), total > shown.length ? caption(more) : null];
+  return [html("div", { class: Array.isArray(feature) ? "sides long" : "sides" }, list("yes", yes), list("no", no)), total > shown.length ? caption(more) : null];
 }
 
 function support(row, symmetric = false) {
@@ -61,7 +62,7 @@ function weightBars(rows, all, symmetric, oneWay = false) {
   const length = (row) => (oneWay ? Math.abs(row.logOdds) : row.logOdds);
   const low = Math.min(0, ...all.map(length));
   const span = Math.max(0, ...all.map(length)) - low || 1;
-  const names = distinctTexts(valuesOf(rows.map((row) => row.value), 6).map((text, index) => (rows[index].words ? `${text} (${rows[index].words})` : text)));
+  const names = distinctTexts(valuesOf(rows.map((row) => row.value), 6)).map((name, index) => (rows[index].words ? userText(rows[index].words, rows[index].words) : name));
   const line = (row, index) =>
     html(
       "div",
@@ -74,48 +75,38 @@ function weightBars(rows, all, symmetric, oneWay = false) {
   return html("div", { class: "bars", tabindex: 0 }, rows.map(line));
 }
 
-function weightCurve(knots, width) {
-  const values = knots.map((knot) => knot.value);
-  const weights = knots.map((knot) => knot.logOdds);
-  const labels = valuesOf(values);
-  const { scale, positions, name } = valueAxis(values, labels, width - 72);
-  const y = linearScale(Math.min(-0.05, ...weights), Math.max(0.05, ...weights), 5, short, true);
-  const plot = new Plot({ width, height: 300, x: scale, y, xName: name, yName: "log-odds" });
-  const points = positions.map((position, index) => [position, weights[index]]);
-  const crossed = withZeroCrossings(points);
-  plot.area(crossed.map(([x, weight]) => [x, Math.max(weight, 0)]), "yes");
-  plot.area(crossed.map(([x, weight]) => [x, Math.min(weight, 0)]), "no");
-  plot.line(points, "muted");
-  const figures = (index) => {
+// `seconds` are in the feature's unit, if it is a duration.
+const labelsOf = (values, seconds) =>
+  valuesOf(values).map((text, index) => (seconds && typeof values[index] === "number" ? duration(values[index] * seconds) : text));
+
+function weightCurve(knots, seconds, width) {
+  const [values, weights] = [knots.map((knot) => knot.value), knots.map((knot) => knot.logOdds)];
+  const labels = labelsOf(values, seconds);
+  const hints = knots.map((knot, index) => {
     const beyond = index === 0 ? " or less" : index === knots.length - 1 ? " or more" : "";
-    const words = knots[index].words ? ` (${knots[index].words})` : "";
-    return `${labels[index]}${beyond}${words}: ${signed(weights[index])} (${support(knots[index])})`;
-  };
-  points.forEach((point, index) => plot.dot(point, 4, `dot ${toneOf(weights[index])}`, figures(index)));
-  const tails = html("p", { class: "tails" }, html("span", {}, figures(0)), html("span", {}, figures(knots.length - 1)));
-  return [tails, explorable("weights", plot.element)];
+    return `${knot.words ?? labels[index] + beyond}: ${signed(knot.logOdds)} (${support(knot)})`;
+  });
+  const dots = (tone) => ({ values: weights.map((weight) => (toneOf(weight) === tone ? weight : null)), tone, mark: "dots" });
+  const series = [{ values: weights, tone: "baseline", mark: "area" }, dots("yes"), dots("no")];
+  const y = { name: "log-odds", scale: { range: uPlot.rangeNum(Math.min(-0.05, ...weights), Math.max(0.05, ...weights), 0.1, true) } };
+  const tails = html("p", { class: "tails" }, html("span", {}, hints[0]), html("span", {}, hints.at(-1)));
+  return [tails, plot("weights", { ...valueAxis(values, labels, seconds, width - 90), y, series, hints, height: 280 })];
 }
 
 // A heavy tail would squeeze nearly all knots into one corner, so there the knots are spaced evenly.
-function valueAxis(values, labels, width) {
+function valueAxis(values, labels, seconds, width) {
   const [range, last] = [values.at(-1) - values[0], values.length - 1];
-  const quarter = Math.floor(values.length / 4);
-  const room = width / (30 + 7 * Math.max(...labels.map((label) => label.length)));
-  if (Number.isFinite(range) && values.at(-1 - quarter) - values[quarter] >= range / 5) {
-    const label = (tick) => String(tick).replace("-", "−");
-    return { scale: linearScale(values[0], values.at(-1), 0.7 * room, label), positions: values, name: "value" };
+  const [quarter, middle] = [Math.floor(values.length / 4), (values[values.length >> 1] - values[0]) / range];
+  const space = 30 + 7 * Math.max(...labels.map((label) => label.length));
+  const isPlain = range > 1e-3 * Math.abs(values[0]) && range > 1e-6 && range < 1e12; // or no tick could be written
+  if (isPlain && Math.min(middle, 1 - middle) >= 0.1 && values.at(-1 - quarter) - values[quarter] >= range / 5) {
+    const [size, unit] = seconds ? unitOf(range * seconds) : [];
+    const at = seconds ? values.map((value) => (value * seconds) / size) : values;
+    return { at, x: { name: seconds ? `${unit}s` : "value", label: (tick) => valueOf(tick).replace("-", "−"), space } };
   }
-  const gaps = Math.max(1, Math.min(last, Math.floor(0.8 * room)));
+  const gaps = Math.max(1, Math.min(last, Math.floor(width / space)));
   const ticks = Array.from({ length: gaps + 1 }, (_, tick) => Math.round((tick * last) / gaps));
-  const scale = { at: (index) => index / last, ticks, label: (index) => labels[index] };
-  return { scale, positions: values.map((_, index) => index), name: "value (not to scale)" };
-}
-
-function withZeroCrossings(points) {
-  return points.flatMap(([x, y], index) => {
-    const [lastX, lastY] = points[index - 1] ?? [x, y];
-    return lastY * y < 0 ? [[lastX + ((x - lastX) * lastY) / (lastY - y), 0], [x, y]] : [[x, y]];
-  });
+  return { at: values.map((_, index) => index), x: { name: "not to scale", ticks, label: (index) => labels[index], space: 1 } };
 }
 
 // A pair's values on one side: numbers in order, then the others.
@@ -125,18 +116,20 @@ function levelsOf(cells, side) {
   return [...numbers, ...levels.filter((level) => typeof level !== "number").sort()];
 }
 
-function pairMap(feature, cells, width) {
-  const [down, across] = feature.map(nameOf);
+// The model shares each event among the cells around its numbers, so a cell's counts are of no one value.
+function pairMap({ feature, seconds, cells: listed }, width) {
+  const [[down, across], cells, hints] = [feature.map(titleOf), listed.map(asRow), []];
   const [first, second] = [levelsOf(cells, 0).reverse(), levelsOf(cells, 1)];
-  const [rows, columns] = [valuesOf(first, 3), valuesOf(second, 3)];
+  const [rows, columns] = [labelsOf(first, seconds[0]), labelsOf(second, seconds[1])];
   const byValue = new Map(cells.map((cell) => [JSON.stringify(cell.value), cell]));
   const strongest = Math.max(0.5, ...cells.map((cell) => Math.abs(cell.logOdds)));
   const hasRoom = (width - 80) / columns.length >= 46; // for a figure in each cell
   const square = (i, j) => {
     const cell = byValue.get(JSON.stringify([first[i], second[j]]));
-    const figures = cell ? `${signed(cell.logOdds)} (${support(cell)})` : "not seen";
-    const hint = `${cell?.words ?? `${down} = ${rows[i]}, ${across} = ${columns[j]}`}: ${figures}`;
-    const element = html("td", { "data-hint": hint }, cell && hasRoom ? signed(cell.logOdds) : null);
+    const figures = cell ? `${signed(cell.logOdds)} (about ${support(cell)}, at and around these values)` : "not seen";
+    const exact = (value, side, label) => (seconds[side] ? label : valueOf(value, 15));
+    hints.push(`${down} = ${exact(first[i], 0, rows[i])}, ${across} = ${exact(second[j], 1, columns[j])}: ${figures}`);
+    const element = html("td", { class: "mark" }, cell && hasRoom ? signed(cell.logOdds) : null);
     const tint = cell ? ((hasRoom ? 50 : 100) * Math.abs(cell.logOdds)) / strongest : 0; // lighter under text
     element.style.background = `color-mix(in srgb, var(--${toneOf(cell?.logOdds)}) ${tint}%, var(--card))`;
     return element;
@@ -149,13 +142,13 @@ function pairMap(feature, cells, width) {
     html("tr", {}, html("td"), columnNames.map((name) => html("th", { scope: "col" }, name))),
   );
   const axes = caption("What the two add together, beyond what each adds alone. Rows: ", userText(down), ". Columns: ", userText(across), ".");
-  return [explorable("map", html("div", { class: "scroll" }, map), columns.length), axes];
+  return [explorable("map", html("div", { class: "scroll" }, map), hints, columns.length), axes];
 }
 
 function duplicateList(duplicates) {
   if (!duplicates.length) return caption("None found.");
   return table(
     [{ name: "Feature" }, { name: "Its twin" }, { name: "Correlation", number: true }],
-    duplicates.map(([one, other, correlation]) => [...distinctTexts([nameOf(one), nameOf(other)]), correlation.toFixed(2)]),
+    duplicates.map(([one, other, correlation]) => [...featureNames([one, other]), correlation.toFixed(2)]),
   );
 }

@@ -8,15 +8,15 @@ const IDLE_PER_READ = 10; // a feature that is slow to read is read that much le
 
 let overview = JSON.parse(byId("report").textContent);
 const isReport = overview !== null;
-const points = isReport ? pointsOf(overview.report.curve) : null;
+const points = isReport ? pointsOf(overview.report) : null;
 let failure = null; // see troubleOf
 let picked = null; // a row of the features; until the reader picks one, the strongest
 let found = null; // the features that match the search
 let detail = null;
 let detailDueAt = 0;
-let scores = [];
+let story = null;
 let paused = false;
-let openedScore = null;
+const lists = { scores: { rows: [], opened: null }, riskiest: { rows: [], opened: null } };
 
 const selectedRow = () => picked ?? overview.model?.features[0];
 const searchIn = (id) => byId(id).value;
@@ -25,7 +25,7 @@ async function get(path, parameters = [], timeout = TIMEOUT_MS) {
   // fetch refuses a URL that holds credentials, which the page's own address may.
   const url = new URL(`${path}?${new URLSearchParams(parameters)}`, location.origin + location.pathname);
   const response = await fetch(url, { signal: AbortSignal.timeout(timeout) });
-  if (!response.ok) throw Object.assign(new Error(), { status: response.status });
+  if (!response.ok) throw Object.assign(new Error(), { status: response.status, response });
   return response.json();
 }
 
@@ -39,7 +39,7 @@ const source = isReport
       },
     };
 
-// In both, an answer to an older question is dropped, and a failure leaves the last answer on show.
+// In all three, an answer to an older question is dropped, and a failure leaves the last answer on show.
 async function loadFeatures() {
   const search = searchIn("find-feature");
   try {
@@ -61,6 +61,22 @@ async function loadDetail() {
   render();
 }
 
+async function loadStory() {
+  const id = searchIn("find-case");
+  const told = (error) => error.response?.json().catch(() => null) ?? { error: "the daemon is not answering" };
+  // An id that is pasted often brings a space along.
+  const find = (text) => get("page/case", { id: text }).catch((error) => (text === text.trim() ? told(error) : find(text.trim())));
+  const loaded = id.trim() ? await find(id) : null;
+  if (id === searchIn("find-case")) story = loaded;
+  render();
+}
+
+function tell(id) {
+  byId("find-case").value = id;
+  byId("find-case").focus();
+  loadStory();
+}
+
 function select(row) {
   picked = row;
   byId("find-value").value = "";
@@ -70,17 +86,29 @@ function select(row) {
   render();
 }
 
-function toggleSum(key) {
-  openedScore = openedScore === key ? null : key;
-  render();
+// Rows hold still while they are being read, and then say so.
+function renderList(id, rows, whileMoving, isPaused = false) {
+  const list = lists[id];
+  const isPointedAt = byId(id).matches(":hover, :has(:focus-visible)");
+  const hold = isPaused ? "Paused." : list.opened !== null ? "Paused while a sum is open." : isPointedAt ? "Paused while you point at it." : null;
+  const isHeld = hold !== null && (isPaused || list.rows.length > 0);
+  if (!isHeld) list.rows = rows;
+  const toggle = (key) => {
+    list.opened = list.opened === key ? null : key;
+    render();
+  };
+  draw(`${id}-state`, () => (isHeld ? html("b", { class: "warn" }, hold) : whileMoving));
+  draw(id, () => scoreTable(list.rows, { opened: list.opened, toggle, tell }));
 }
 
 function renderLearned({ model, live }) {
   const unread = live?.has_state === false ? "Restoring the model…" : model ? null : "Reading the model…";
+  for (const each of [model, found]) for (const [name, words] of Object.entries(each?.titles ?? {})) titles.set(name, words);
   const row = unread ? null : selectedRow();
   const shown = row && keyOf(detail) === keyOf(row) ? detail : null;
   draw("features", () => (unread ? empty(unread) : featureList(found ?? model, searchIn("find-feature"), row, select)));
-  draw("feature-name", () => (row ? ["Weights of ", userText(nameOf(row.feature))] : "Weights by value"));
+  draw("feature-name", () => (row ? ["Weights of ", featureNames([row.feature])] : "Weights by value"));
+  draw("feature-code", () => (row && titleOf(row.feature) !== nameOf(row.feature) ? ["Its name is ", html("code", {}, nameOf(row.feature)), ". "] : null));
   draw("feature", (width) => {
     if (shown) return featureWeights(shown, searchIn("find-value"), model.symmetric, width);
     if (!row) return empty(unread ?? "No weights yet.");
@@ -91,20 +119,25 @@ function renderLearned({ model, live }) {
 }
 
 function renderLive({ live, rejects }) {
-  const held = paused || openedScore !== null || byId("scores").matches(":hover, :has(:focus-visible)");
-  if (!held || !scores.length) scores = live.scores;
-  byId("pause").textContent = paused || openedScore !== null ? "Resume" : "Pause";
+  const { among, scores } = live.riskiest;
+  renderList("riskiest", scores, `The highest first scores of the last ${plural(among, "event")}. Pick an id for its story.`);
+  renderList("scores", live.scores, "Newest first. The prior and the reasons add up to the log-odds of the probability.", paused);
+  byId("pause").textContent = paused || lists.scores.opened !== null ? "Resume" : "Pause";
   draw("tiles", () => liveTiles(overview));
-  draw("scores", () => scoreTable(scores, openedScore, toggleSum));
+  draw("story", () => caseStory(story));
+  draw("delay-words", () => delayWords(live));
+  draw("delays", () => delayPlot(live));
   draw("rejects", () => rejectTable(rejects));
 }
 
 function renderReport({ report }) {
   const { point, words } = answerTo(points, byId("goal").value, byId("goal-share").value);
-  draw("notes", () => reportNotes(report));
+  draw("notes", () => verdict(report));
+  draw("groundwork", () => groundwork(report));
+  draw("ranking", () => rankingPlot(report));
   draw("tiles", () => reportTiles(report));
   draw("answer", () => words);
-  draw("precision", (width) => precisionRecallPlot(points, point, width));
+  draw("precision", () => precisionRecallPlot(points, point));
   draw("thresholds", () => thresholdTable(points));
   draw("columns", () => columnTable(report.columns));
   draw("left-out", () => leftOutTable(report));
@@ -119,9 +152,11 @@ function render() {
     draw("notes", () => liveNotes(overview?.live, failure));
   }
   if (!overview) return;
+  document.body.classList.toggle("decides", Object.keys(overview.decisions).length > 0);
   (isReport ? renderReport : renderLive)(overview);
-  draw("loss", (width) => lossPlot(overview, width));
-  draw("calibration", (width) => calibrationPlot(overview, width));
+  draw("loss", () => lossPlot(overview));
+  draw("calibration", () => calibrationPlot(overview));
+  draw("decisions", () => decisionPanels(overview));
   renderLearned(overview);
   draw("counts", () => smallPrint(overview));
 }
@@ -131,6 +166,7 @@ async function poll() {
     try {
       [overview, failure] = [await get("page/overview"), null];
       if (searchIn("find-feature")) loadFeatures();
+      if (searchIn("find-case")) loadStory();
       if (Date.now() >= detailDueAt) loadDetail();
     } catch (error) {
       failure = error.status ?? 0;
@@ -152,11 +188,14 @@ document.body.classList.add(isReport ? "report" : "live");
 addEventListener("resize", render);
 afterTyping("find-feature", loadFeatures);
 afterTyping("find-value", loadDetail);
+afterTyping("find-case", loadStory);
+darkness.addEventListener("change", render);
+for (const id in lists) for (const type of ["pointerenter", "pointerleave"]) byId(id).addEventListener(type, () => setTimeout(render));
 byId("goals").addEventListener("input", render);
 // A reader who has moved into the weights must not see them turn into another feature's.
 byId("weights").addEventListener("focusin", () => (picked = selectedRow()));
 byId("pause").addEventListener("click", () => {
-  [paused, openedScore] = [!paused && openedScore === null, null];
+  [paused, lists.scores.opened] = [!paused && lists.scores.opened === null, null];
   render();
 });
 if (isReport) {

@@ -1,87 +1,123 @@
-// Axes and marks. A scale has `at`, from a value to a fraction of its axis, and `ticks`.
+// Plots, drawn by uPlot. An axis has a `name`, and may have a `scale`, `ticks` and a `label` for each tick.
 
-function linearScale(low, high, tickCount, label, roundOut = false) {
-  if (!(high > low)) high = low + Math.max(1, Math.abs(low) / 1e6);
-  const rough = (high - low) / Math.max(2, tickCount);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough * 0.75);
-  if (roundOut) [low, high] = [Math.floor(low / step) * step, Math.ceil(high / step) * step];
-  const first = Math.ceil(low / step - 1e-9);
-  const length = Math.floor(high / step + 1e-9) - first + 1;
-  const ticks = Array.from({ length }, (_, index) => Number(((first + index) * step).toPrecision(14)));
-  return { at: (value) => (value - low) / (high - low), ticks, label };
+const FONT = "11.5px system-ui, sans-serif";
+const darkness = matchMedia("(prefers-color-scheme: dark)");
+const colour = (tone) => getComputedStyle(document.body).getPropertyValue(`--${tone}`);
+
+// A series has `values`, a `tone`, and a `mark`. One with a `name` is in the legend.
+function plot(name, { at, x, y, series, hints, height = 220 }) {
+  const drawing = Object.assign(html("deciban-plot", { role: "img", "aria-label": `${y.name} by ${x.name}` }), {
+    spec: { at, x, y, series, height },
+  });
+  const keys = series.filter((each) => each.name).map((each) => html("span", {}, html("i", { class: `${each.tone} ${each.mark}` }), each.name));
+  return [keys.length > 1 ? html("div", { class: "legend" }, keys) : null, explorable(name, drawing, hints)];
 }
 
-// Each doubling takes the same room. Zero lies at the lower end.
-function logScale(low, high) {
-  const marks = [0.0001, 0.001, 0.01, 0.1, 1, 10].flatMap((mark) => [mark, 3 * mark]);
-  const from = marks.findLast((mark) => mark <= low) ?? marks[0];
-  const to = Math.max(marks.find((mark) => mark >= high && mark > from) ?? 0, high);
-  return {
-    at: (value) => Math.log(Math.max(value, from) / from) / Math.log(to / from),
-    ticks: marks.filter((mark) => mark >= from && mark <= to),
-    label: short,
+function seriesOf({ tone, mark }) {
+  const [stroke, hidden] = [colour(tone), { show: false }];
+  const dots = { show: true, size: mark === "chosen" ? 12 : 7, fill: stroke };
+  const points = { ...dots, show: (chart) => chart.data[0].length < 3 };
+  const marks = {
+    line: { points },
+    area: { points, fill: `${stroke}22` },
+    dashed: { dash: [4, 4], width: 1.5, points: hidden },
+    edge: { width: 0, points: hidden }, // the first two bound a band
   };
+  return { stroke, width: 2, spanGaps: true, ...(marks[mark] ?? { width: 0, points: dots }) };
 }
 
-const shareScale = (tickCount) => linearScale(0, 1, tickCount, (share) => `${Math.round(100 * share)}%`);
+function axisOf({ name, ticks, label = short, space }) {
+  const [stroke, grid] = [colour("muted"), { stroke: colour("line"), width: 1 }];
+  const values = (chart, splits, axis, room, step) => splits.map((tick) => (tick === null ? "" : label(tick, step)));
+  return { label: name, labelFont: FONT, font: FONT, labelSize: 16, stroke, grid, ticks: { ...grid, size: 4 }, values, space, splits: ticks && (() => ticks) };
+}
 
-// Even in log-odds, so that 0.1% and 1% lie as far apart as they should.
-function oddsScale(low, high) {
-  const logit = (p) => Math.log(p / (1 - p));
+class Plot extends HTMLElement {
+  #resizing = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
+
+  connectedCallback() {
+    this.#resizing.observe(this);
+    this.draw();
+  }
+
+  disconnectedCallback() {
+    this.#resizing.disconnect();
+    this.chart?.destroy();
+    this.chart = this.drawn = null;
+  }
+
+  adopt(fresh) {
+    this.spec = fresh.spec;
+    this.ariaLabel = fresh.ariaLabel;
+    this.draw();
+  }
+
+  draw() {
+    const [{ at, x, y, series, height }, width] = [this.spec, this.clientWidth];
+    const look = JSON.stringify([this.spec, width, darkness.matches]);
+    if (!width || look === this.drawn) return;
+    this.chart?.destroy();
+    this.drawn = look;
+    const options = {
+      width,
+      height,
+      padding: [8, 24, 0, 0],
+      legend: { show: false },
+      cursor: { y: false, drag: { x: false }, points: { show: false } },
+      tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), "Etc/UTC"),
+      scales: { x: { time: false, ...x.scale }, y: y.scale ?? {} },
+      axes: [{ ...axisOf({ space: 80, ...x }), size: 26 }, axisOf({ space: 30, ...y })],
+      series: [{}, ...series.map(seriesOf)],
+      bands: series[0].mark === "edge" ? [{ series: [1, 2], fill: `${colour(series[0].tone)}22` }] : [],
+    };
+    this.chart = new uPlot(options, [at, ...series.map((each) => each.values)], this);
+  }
+
+  indexAt() {
+    return this.chart?.cursor.idx;
+  }
+
+  point(index) {
+    if (index in this.spec.at) this.chart?.setCursor({ left: this.chart.valToPos(this.spec.at[index], "x"), top: 0 });
+  }
+}
+customElements.define("deciban-plot", Plot);
+
+const fromZero = { range: (chart, low, high) => uPlot.rangeNum(0, high || 1, 0.1, true) };
+const shareAxis = (name, scale = { range: [0, 1] }) => ({ name, scale, label: (share) => `${short(100 * share)}%` });
+
+// Even in log-odds, so that 0.1% and 1% lie as far apart as they should. `place` puts a share on it.
+function oddsAxis(low, high) {
   const marks = [0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999];
   const from = marks.findLast((mark) => mark <= Math.min(low, 0.1)) ?? marks[0];
   const to = marks.find((mark) => mark >= Math.max(high, 0.5)) ?? marks.at(-1);
-  const ticks = marks.filter((mark) => mark >= from && mark <= to);
-  return {
-    at: (p) => (logit(Math.min(Math.max(p, from), to)) - logit(from)) / (logit(to) - logit(from)),
-    ticks: ticks.length > 7 ? ticks.filter((mark) => marks.indexOf(mark) % 2 === 0) : ticks,
-    label: (p) => `${Number((100 * p).toFixed(2))}%`,
-    from,
-    to,
-  };
+  const place = (share) => ((p) => Math.log(p / (1 - p)))(Math.min(Math.max(share, from), to));
+  const shown = marks.filter((mark) => mark >= from && mark <= to);
+  const ticks = shown.filter((mark) => shown.length <= 6 || marks.indexOf(mark) % 2 === 0).map(place);
+  return { place, ticks, scale: { range: [place(from), place(to)] }, label: (tick) => `${Math.round(1e4 * sigmoid(tick)) / 100}%` };
 }
 
-class Plot {
-  constructor({ width, height, x, y, xName, yName }) {
-    const [left, right, top, bottom] = [58, width - 14, 8, height - 38];
-    this.x = (value) => left + x.at(value) * (right - left);
-    this.y = (value) => bottom - y.at(value) * (bottom - top);
-    const text = (at, anchor, words) => svg("text", { ...at, "text-anchor": anchor }, words);
-    this.element = svg(
-      "svg",
-      { class: "plot", width, height, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${yName} by ${xName}` },
-      y.ticks.flatMap((tick) => [
-        svg("line", { class: "grid", x1: left, x2: right, y1: this.y(tick), y2: this.y(tick) }),
-        text({ x: left - 8, y: this.y(tick) + 4 }, "end", y.label(tick)),
-      ]),
-      x.ticks.flatMap((tick) => [
-        svg("line", { class: "grid", x1: this.x(tick), x2: this.x(tick), y1: bottom, y2: bottom + 4 }),
-        text({ x: this.x(tick), y: bottom + 17 }, x.at(tick) > 0.97 ? "end" : "middle", x.label(tick)),
-      ]),
-      text({ x: (left + right) / 2, y: height - 3 }, "middle", xName),
-      text({ transform: `translate(7 ${(top + bottom) / 2}) rotate(-90)` }, "middle", yName),
-    );
+// For spans of a stream: their times if these tell them apart, and otherwise the counts in `sofar`.
+function courseOf(spans, sofar, noun) {
+  const times = spans.map((span) => span.time);
+  if (times.includes(null) || !times.every((time, index) => index === 0 || time > times[index - 1])) {
+    return { at: sofar, x: { name: noun, label: compact }, when: (index) => `up to ${whole(sofar[index])} ${noun}` };
   }
+  const x = { name: "time (UTC)", scale: { time: true }, label: tickOfTime, space: 100 };
+  return { at: times, x, when: (index) => dateTime(times[index]) };
+}
 
-  path(points) {
-    return `M${points.map(([x, y]) => `${this.x(x).toFixed(1)} ${this.y(y).toFixed(1)}`).join("L")}`;
+// Joins neighbours, by adding up all but their times, until each `isEnough` and has a time of its own.
+function pooledSpans(spans, isEnough) {
+  const join = (one, other) => ({ ...Object.fromEntries(Object.keys(one).map((key) => [key, one[key] + other[key]])), time: other.time });
+  const isTimed = new Set(spans.map((span) => span.time)).size > 2;
+  const pooled = [];
+  for (let span of spans) {
+    while (pooled.length && (!isEnough(pooled.at(-1)) || (isTimed && pooled.at(-1).time >= span.time))) span = join(pooled.pop(), span);
+    pooled.push(span);
   }
-
-  line(points, tone) {
-    this.element.append(svg("path", { class: `line ${tone}`, d: this.path(points) }));
-  }
-
-  // Shades between a line and zero.
-  area(points, tone) {
-    const outline = [[points[0][0], 0], ...points, [points.at(-1)[0], 0]];
-    this.element.append(svg("path", { class: `area ${tone}`, d: this.path(outline) }));
-  }
-
-  dot([x, y], radius, classes, hint) {
-    const place = { cx: this.x(x), cy: this.y(y), r: radius };
-    this.element.append(svg("circle", { class: classes, ...place, ...(hint && { "data-hint": hint }) }));
-  }
+  if (pooled.length > 1 && !isEnough(pooled.at(-1))) pooled.push(join(...pooled.splice(-2)));
+  return pooled;
 }
 
 function sparkline(values) {
@@ -89,10 +125,5 @@ function sparkline(values) {
   const top = Math.max(...values) || 1;
   const points = values.map((value, index) => `${index / (values.length - 1)} ${1 - value / top}`);
   const frame = { class: "spark model", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true };
-  return svg(
-    "svg",
-    frame,
-    svg("path", { class: "area", d: `M0 1L${points.join("L")}L1 1` }),
-    svg("path", { class: "line", d: `M${points.join("L")}` }),
-  );
+  return svg("svg", frame, svg("path", { d: `M${points.join("L")}` }));
 }

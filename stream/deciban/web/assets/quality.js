@@ -1,6 +1,7 @@
 // Are the probabilities good?
 
 const FEWEST_OF_A_CLASS = 5;
+const FEWEST_FOR_A_LOSS = 10;
 const MOST_OVER_MEDIAN = 5; // past this, as in the warm-up of a rare class, a linear axis would flatten the rest
 
 // Quality is measured by this process, whatever the model had learned before it.
@@ -9,48 +10,44 @@ function noLabels(model) {
   return empty(`The model has learned ${plural(model.labels, "label")}, but this worker has had none since it started.`);
 }
 
-function lossPlot({ history, live, model: summary }, width) {
-  if (!history.length) return noLabels(summary);
-  const model = history.map((point) => [point.labels, point.log_loss]);
-  const baseline = history.map((point) => [point.labels, point.base_rate_log_loss]);
-  const top = Math.max(...[...model, ...baseline].map(([, value]) => value));
-  const losses = history.map((point) => point.log_loss).sort((a, b) => a - b);
-  const median = losses[losses.length >> 1];
-  const plot = new Plot({
-    width,
-    height: 230,
-    x: linearScale(0, history.at(-1).labels, width / 110, compact),
-    y: top > MOST_OVER_MEDIAN * median ? logScale(Math.max(losses[0], median / 10), top) : linearScale(0, top, 4, short, true),
-    xName: live ? `labels since ${moment(history[0].time)}` : "labels",
-    yName: "log loss",
+function lossPlot({ history, model }) {
+  if (!history.length) return noLabels(model);
+  const sums = history.map((point, index) => {
+    const [labels, positives] = ["labels", "positives"].map((name) => point[name] - (history[index - 1]?.[name] ?? 0));
+    return { time: point.time, labels, positives, own: labels * point.log_loss, base: labels * point.base_rate_log_loss };
   });
-  plot.area(model, "model");
-  plot.line(baseline, "baseline");
-  plot.line(model, "model");
-  history.forEach((point, index) => {
-    const when = live ? `${moment(point.time)}, ` : "";
-    const hint = `${when}${whole(point.labels)} labels: ${loss(point.log_loss)} (base rate ${loss(point.base_rate_log_loss)})`;
-    const last = index === history.length - 1;
-    plot.dot(model[index], last ? 4 : 6, last ? "dot model" : "hint model", hint);
-  });
-  const key = (tone, name) => html("span", {}, html("i", { class: tone }), name);
-  return [html("div", { class: "legend" }, key("model", "deciban"), key("baseline", "base rate")), explorable("loss", plot.element)];
+  // With hardly any of the rarer class, a span's loss tells only whether it had one.
+  const rarer = ({ labels, positives }) => Math.min(positives, labels - positives);
+  const enough = Math.min(FEWEST_FOR_A_LOSS, rarer(history.at(-1)) / 10);
+  const spans = pooledSpans(sums, (span) => rarer(span) >= enough);
+  const [own, base] = ["own", "base"].map((name) => spans.map((span) => span[name] / span.labels));
+  const { when, ...course } = courseOf(spans, cumulative(spans.map((span) => span.labels)), "labels");
+  const median = own.toSorted((a, b) => a - b)[own.length >> 1];
+  const isPeaked = Math.max(...own) > MOST_OVER_MEDIAN * median;
+  const shown = (losses) => losses.map((each) => (isPeaked ? Math.max(each, median / 10, 1e-4) : each));
+  const series = [
+    { name: "deciban", values: shown(own), tone: "model", mark: "area" },
+    { name: "base rate", values: shown(base), tone: "baseline", mark: "dashed" },
+  ];
+  const hints = spans.map((span, index) => `${when(index)}: ${loss(own[index])} on ${plural(span.labels, "label")} (base rate ${loss(base[index])})`);
+  return plot("loss", { ...course, y: { name: "log loss", scale: isPeaked ? { distr: 3 } : fromZero }, series, hints });
 }
 
-function calibrationPlot({ quality, report, model }, width) {
+function calibrationPlot({ quality, report, model }) {
   if (!quality && !report) return noLabels(model);
   const bins = pooled((report ?? quality).calibration);
   const shares = bins.flatMap((bin) => [bin.predicted, bin.observed]).filter((share) => share > 0 && share < 1);
-  const scale = oddsScale(Math.min(...shares), Math.max(...shares));
-  const plot = new Plot({ width, height: 250, x: scale, y: scale, xName: "predicted", yName: "observed" });
-  plot.line([[scale.from, scale.from], [scale.to, scale.to]], "baseline");
-  const largest = Math.max(...bins.map((bin) => bin.labels));
-  for (const bin of bins) {
-    const hint = `${whole(bin.labels)} labels: predicted ${percent(bin.predicted)}, observed ${percent(bin.observed)}`;
-    plot.line(margin(bin).map((share) => [bin.predicted, share]), "whisker model");
-    plot.dot([bin.predicted, bin.observed], 3 + 3 * Math.sqrt(bin.labels / largest), "dot model", hint);
-  }
-  return explorable("calibration", plot.element);
+  const { place, ...axis } = oddsAxis(Math.min(...shares), Math.max(...shares));
+  const each = (share, tone, mark) => ({ values: bins.map((bin) => place(share(bin))), tone, mark });
+  const series = [
+    each((bin) => margin(bin)[1], "model", "edge"),
+    each((bin) => margin(bin)[0], "model", "edge"),
+    each((bin) => bin.predicted, "baseline", "dashed"),
+    each((bin) => bin.observed, "model", "dots"),
+  ];
+  const hints = bins.map((bin) => `${whole(bin.labels)} labels: predicted ${percent(bin.predicted)}, observed ${percent(bin.observed)}`);
+  const [x, y] = ["predicted", "observed"].map((name) => ({ ...axis, name, space: 1 }));
+  return plot("calibration", { at: series[2].values, x, y, series, hints, height: 240 });
 }
 
 // A bin with hardly any of one class says nothing about its odds, so it joins its neighbours.

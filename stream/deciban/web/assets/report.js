@@ -2,10 +2,33 @@
 
 const CURVE_STEPS = 200;
 
-function reportNotes({ verdict, notes, findings, warmed_up, warm_up }) {
+function verdict({ headline, doubts }) {
+  return html(
+    "section",
+    { class: "verdict" },
+    headline.map(({ tone, lead, words }) => html("div", { class: "finding" }, html("b", { class: tone }, lead), ` ${words}`)),
+    html("h3", { class: doubts.length ? "warn" : "muted" }, doubts.length ? "Before you trust these figures" : "Nothing was found that makes these figures doubtful."),
+    html("ul", {}, doubts.map((words) => html("li", {}, words[0].toUpperCase(), words.slice(1)))),
+  );
+}
+
+function groundwork({ findings, warmed_up, warm_up }) {
   const warmUp = `The headline figures, the calibration and the thresholds leave out the first ${plural(warm_up, "label")}, scored while the model warmed up.`;
-  const about = warmed_up ? [...findings, warmUp] : findings;
-  return [verdict ? note("bad", verdict) : null, notes.map((words) => note("warn", words)), about.map((words) => note("about", words))];
+  const lines = warmed_up ? [warmUp, ...findings] : findings;
+  return lines.length ? lines.map((words) => html("p", { class: "line" }, words)) : caption("Every label counts.");
+}
+
+function rankingPlot({ periods }) {
+  if (!periods.length) return empty("It needs both classes.");
+  const { when, ...course } = courseOf(periods, periods.map((period) => period.labels), "labels");
+  const values = periods.map((period) => period.roc_auc);
+  const series = [
+    { name: "deciban", values, tone: "model", mark: "line" },
+    { name: "chance", values: values.map(() => 0.5), tone: "baseline", mark: "dashed" },
+  ];
+  const hints = periods.map((period, index) => `${when(index)}: ${period.roc_auc.toFixed(2)} on ${plural(period.labels - (periods[index - 1]?.labels ?? 0), "label")}`);
+  const y = { name: "ROC AUC", scale: { range: [Math.min(0.4, ...values), 1] } };
+  return plot("ranking", { ...course, y, series, hints, height: 190 });
 }
 
 function reportTiles({ metrics, warmed_up }) {
@@ -23,13 +46,14 @@ function reportTiles({ metrics, warmed_up }) {
   return tiles.map(([element, wholeFile]) => fill(element, {}, warmed_up ? [html("div", { class: "detail" }, `whole file ${wholeFile}`)] : []));
 }
 
-function pointsOf({ thresholds, flagged, caught, labels, positives }) {
+function pointsOf({ curve: { thresholds, flagged, caught, labels, positives }, events_a_day: daily }) {
   return thresholds.map((threshold, index) => ({
     threshold,
     below: thresholds[index + 1] ?? 0,
     flagged: flagged[index],
     caught: caught[index],
     budget: flagged[index] / labels,
+    daily: (daily * flagged[index]) / labels,
     precision: caught[index] / flagged[index],
     recall: positives ? caught[index] / positives : 0,
   }));
@@ -54,7 +78,7 @@ const GOALS = {
 };
 
 const outcomeOf = (point) =>
-  `A threshold of ${thresholdOf(point)} flags ${whole(point.flagged)} events (${percent(point.budget)}) and catches ` +
+  `A threshold of ${thresholdOf(point)} flags ${whole(point.flagged)} events (${percent(point.budget)}${point.daily ? `, about ${rough(point.daily)} alerts a day` : ""}) and catches ` +
   `${whole(point.caught)}: precision ${percent(point.precision)}, recall ${percent(point.recall)}.`;
 
 function answerTo(points, goal, typed) {
@@ -71,24 +95,26 @@ function byRecall(points, steps) {
   return [...new Set(goals.map((goal) => points.find((point) => point.recall >= goal)))].filter(Boolean);
 }
 
-function precisionRecallPlot(points, chosen, width) {
-  const shown = byRecall(points, CURVE_STEPS);
-  if (!shown.length) return empty("There is no yes to catch.");
-  const place = (point) => [point.recall, point.precision];
-  const plot = new Plot({ width, height: 280, x: shareScale(width / 90), y: shareScale(5), xName: "recall", yName: "precision" });
-  plot.line([[0, points.at(-1).precision], [1, points.at(-1).precision]], "baseline");
-  plot.line([[0, shown[0].precision], ...shown.map(place)], "model");
-  for (const point of shown) plot.dot(place(point), 5, "hint model", outcomeOf(point));
-  if (chosen) plot.dot(place(chosen), 6, "dot chosen yes");
-  return explorable("precision", plot.element);
+function precisionRecallPlot(points, chosen) {
+  const even = byRecall(points, CURVE_STEPS);
+  if (!even.length) return empty("There is no yes to catch.");
+  const shown = [...even.filter((point) => point.recall !== chosen?.recall), ...(chosen ? [chosen] : [])].sort((a, b) => a.recall - b.recall);
+  const series = [
+    { values: shown.map(() => points.at(-1).precision), tone: "baseline", mark: "dashed" },
+    { values: shown.map((point) => point.precision), tone: "model", mark: "line" },
+    { values: shown.map((point) => (point === chosen ? point.precision : null)), tone: "yes", mark: "chosen" },
+  ];
+  const at = shown.map((point) => point.recall);
+  return plot("precision", { at, x: shareAxis("recall"), y: shareAxis("precision"), series, hints: shown.map(outcomeOf), height: 280 });
 }
 
 function thresholdTable(points) {
+  const isDaily = points[0].daily > 0;
   return table(
-    ["Threshold", "Flagged", "Caught", "Precision", "Recall"].map((name, index) => ({ name, number: index > 0 })),
+    ["Threshold", isDaily ? "A day" : "Flagged", "Caught", "Precision", "Recall"].map((name, index) => ({ name, number: index > 0 })),
     byRecall(points, 10).map((point) => [
       thresholdOf(point),
-      whole(point.flagged),
+      isDaily ? rough(point.daily) : whole(point.flagged),
       whole(point.caught),
       percent(point.precision),
       percent(point.recall),
@@ -117,15 +143,21 @@ function leftOutTable({ left_out, row_word }) {
 // A report has every feature and value in it, and searches them as the server does.
 const spelled = (item) => (Array.isArray(item) ? item.map(spelled).join(" ") : String(item ?? "missing").toLowerCase());
 
+function matcher(search) {
+  const terms = search.toLowerCase().split(/\sx\s|[×…,;"()]/).map((term) => term.trim());
+  return (item) => terms.every((term) => spelled(item).includes(term));
+}
+
 function reportSource({ model, report }) {
   return {
     features(search) {
-      const features = model.features.filter((row) => spelled(row.feature).includes(search.toLowerCase()));
-      return { features, matches: features.length };
+      const features = model.features.filter((row) => matcher(search)([row.feature, titleOf(row.feature)]));
+      return { ...model, features, matches: features.length };
     },
     feature(row, search) {
       const detail = report.details.find((each) => keyOf(each) === keyOf(row));
-      const values = detail.values.filter(([value]) => spelled(value).includes(search.toLowerCase()));
+      const matches = matcher(search);
+      const values = detail.values.filter(([value, , , , words]) => matches(words ?? value));
       return { ...detail, values, matches: values.length };
     },
   };

@@ -1,4 +1,4 @@
-// The latest scores, and the sum behind each.
+// Lists of scores, and the sum behind each.
 
 const REASONS_IN_BRIEF = 3;
 
@@ -31,7 +31,7 @@ function sumOf(score) {
   return html(
     "div",
     { class: "sum" },
-    line(score.prior, `prior: ${percent(1 / (1 + Math.exp(-score.prior)))} before any feature`),
+    line(score.prior, `prior: ${percent(sigmoid(score.prior))} before any feature`),
     score.reasons.map((reason) => line(reason.log_odds, reasonWords(reason))),
     Math.abs(rest) >= 0.005 ? line(rest, "all other features") : null,
     line(score.log_odds, `in all, which is ${percent(score.probability)}`, "total"),
@@ -44,7 +44,8 @@ function briefReasons(score) {
   return html("div", { class: "reasons" }, chip(score.prior, "prior"), reasons);
 }
 
-function scoreTable(scores, opened, toggle) {
+// `actions` can `toggle` a row's sum, of which one is `opened`, and `tell` a case's story.
+function scoreTable(scores, { opened, toggle, tell }) {
   if (!scores.length) return empty("No scores since this worker started.");
   const decides = scores.some((score) => "decision" in score);
   const ids = distinctTexts(scores.map((score) => (score.id == null ? "–" : unmistakable(score.id))));
@@ -53,7 +54,8 @@ function scoreTable(scores, opened, toggle) {
     const button = html("button", { class: "small", "aria-expanded": key === opened, onclick: () => toggle(key) }, "Sum");
     const decision = score.decision == null ? muted("–") : html("b", {}, userText(score.decision));
     const why = html("div", { class: "why" }, key === opened ? sumOf(score) : briefReasons(score), button);
-    return [ids[index], gauge(score.probability), kindOf(score), ...(decides ? [decision] : []), labelOf(score), why];
+    const id = score.id == null ? ids[index] : html("button", { class: "link", onclick: () => tell(score.id) }, ids[index]);
+    return [id, gauge(score.probability), kindOf(score), ...(decides ? [decision] : []), labelOf(score), why];
   };
   const names = ["Id", "Probability", "Kind", ...(decides ? ["Decision"] : []), "Label", "Log-odds"];
   return table(names.map((name) => ({ name })), scores.map(row), "stacked");

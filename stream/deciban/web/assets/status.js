@@ -4,8 +4,8 @@ const RECENT_SECONDS = 3900; // the daemon repeats a warning that still holds ev
 const NOTES_SHOWN = 5;
 const PASSED_OVER = ["repeated_labels", "resent_events", "unsampled_labels", "passed_over"];
 
-const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
-const recentWarnings = ({ warnings, now }) => warnings.filter(({ time }) => now - time < RECENT_SECONDS);
+const holds = ({ condition, ending, time }, now) => (condition ? ending === null : now - time < RECENT_SECONDS);
+const recentWarnings = ({ warnings, now }) => warnings.filter((each) => holds(each, now));
 
 // `failure` is the last request's HTTP status, 0 if it had no answer, or null if it succeeded.
 function troubleOf(failure) {
@@ -21,7 +21,7 @@ function health(live, failure) {
   if (!live.ready) return ["warn", live.has_state ? "Rejoining" : "Restoring"];
   const moving = live.rates.slice(-5).some((rate) => rate > 0) || !live.rates.length;
   const state = live.ended ? "Ended" : moving ? "Running" : "Waiting for events";
-  const warnings = Math.max(recentWarnings(live).length, live.changed_inputs);
+  const warnings = recentWarnings(live).length;
   return warnings ? ["warn", `${state}, ${plural(warnings, "warning")}`] : ["good", state];
 }
 
@@ -29,10 +29,14 @@ const note = (tone, ...words) => html("p", { class: `note ${tone}` }, words);
 
 function liveNotes(live, failure) {
   if (failure !== null) return note("bad", troubleOf(failure)[1], live ? " The figures below are the last that it gave." : null);
-  const warning = ({ message, is_error, time, count }) =>
-    note(is_error ? "bad" : "warn", message, muted(` ${moment(time)}${count > 1 ? `, ${whole(count)} times` : ""}`));
+  const when = ({ since, time, count, condition, ending }) => {
+    if (ending) return `from ${moment(since)}; since ${moment(time)} it ${ending}`;
+    if (condition) return `since ${moment(since)}`;
+    return count > 1 ? `${whole(count)} times since ${moment(since)}, last at ${moment(time)}` : `at ${moment(time)}`;
+  };
+  const warning = (each) => note(each.ending ? "muted" : each.is_error ? "bad" : "warn", each.message, muted(` (${when(each)})`));
   const shown = recentWarnings(live).slice(0, NOTES_SHOWN);
-  const others = live.warnings.slice(shown.length);
+  const others = live.warnings.filter((each) => !shown.includes(each));
   const waiting = live.has_state
     ? "The worker is rejoining its group. It still answers scoring requests."
     : "The worker is joining its group and restoring its state.";
@@ -81,8 +85,10 @@ function liveTiles({ live, counts, rejects, quality, model }) {
       ? tile("Calibration error", percent(quality.calibration_error), `last ${whole(quality.labels)} labels`)
       : tile("Calibration error", "–", unmeasured),
     model && live.has_state
-      ? tile("Labels learned", count(model.labels), `${plural(live.open_cases, "case")} open, still maturing`)
+      ? tile("Labels learned", count(model.labels), `${count(model.size)} values in the model`)
       : tile("Labels learned", "–", "not known yet"),
+    tile("Still maturing", live.has_state ? count(live.open_cases) : "–", "cases that are still open"),
+    tile("Disk", live.disk_bytes ? bytes(live.disk_bytes) : "–", live.disk_bytes ? "of this worker's state" : "none in use"),
     rejectsTile(rejects, counts),
   ];
 }
@@ -103,7 +109,7 @@ function rejectTable(rejects) {
 function smallPrint({ counts, model, report }) {
   const figures = [
     ...Object.entries(counts).map(([name, number]) => [wordsOf(name), number]),
-    ["values in the model", model?.size],
+    ["values in the model", report && model.size],
     ["values evicted", model?.evictions],
   ].filter(([, number]) => number > 0).map(([name, number]) => [name, whole(number)]);
   if (report) figures.push(["log loss of repeating the last label", loss(report.metrics.last_label_log_loss)]);

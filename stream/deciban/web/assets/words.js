@@ -9,10 +9,14 @@ const formatter = (options) => {
 const whole = formatter({ maximumFractionDigits: 0 });
 const compact = formatter({ notation: "compact", maximumSignificantDigits: 3 });
 const short = formatter({ maximumSignificantDigits: 3 });
+const rough = formatter({ maximumSignificantDigits: 2 });
 const signed = formatter({ signDisplay: "exceptZero", minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const count = (number) => (number < 1e5 ? whole(number) : compact(number));
 const loss = (number) => (number < 0.01 ? number.toFixed(4) : number.toFixed(3));
 const toneOf = (logOdds) => (logOdds > 0 ? "yes" : "no");
+const sigmoid = (logOdds) => 1 / (1 + Math.exp(-logOdds));
+const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
+const cumulative = (numbers) => numbers.map((_, index) => total(numbers.slice(0, index + 1)));
 const wordsOf = (code) => code.replaceAll("_", " ");
 const plural = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -26,7 +30,30 @@ function percent(share) {
 function moment(seconds) {
   const date = new Date(1000 * seconds);
   const today = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], { timeStyle: "short", dateStyle: today ? undefined : "medium" });
+  return date.toLocaleString([], { timeStyle: "medium", dateStyle: today ? undefined : "medium" });
+}
+
+// A stream's own times are in UTC, as its docs and its `hour` features are.
+const inUtc = (seconds, options) => new Date(1000 * seconds).toLocaleString("en-GB", { timeZone: "UTC", ...options });
+const dateTime = (seconds) => inUtc(seconds, { dateStyle: "medium", timeStyle: "short" });
+
+function tickOfTime(seconds, step) {
+  if (seconds % 86400 === 0) return inUtc(seconds, { dateStyle: "medium" });
+  return inUtc(seconds, { timeStyle: step < 60 ? "medium" : "short" });
+}
+
+const UNITS = [[86400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]];
+const unitOf = (seconds) => UNITS.find(([size]) => Math.abs(seconds) >= 2 * size || Math.abs(seconds) === size) ?? UNITS.at(-1);
+
+function duration(seconds) {
+  const [size, unit] = unitOf(seconds);
+  const number = short(Math.abs(seconds / size) < 10 ? Number((seconds / size).toPrecision(2)) : Math.round(seconds / size));
+  return `${number} ${unit}${number === "1" ? "" : "s"}`;
+}
+
+function bytes(size) {
+  const power = Math.min(Math.max(Math.floor(Math.log10(size) / 3), 1), 4);
+  return `${short(size / 1000 ** power)} ${" kMGT"[power]}B`;
 }
 
 // Text that could pass for other text is quoted, with what cannot be seen spelled out.
@@ -37,6 +64,10 @@ function unmistakable(text) {
 }
 
 const nameOf = (feature) => (Array.isArray(feature) ? feature.map(nameOf).join(" × ") : unmistakable(String(feature)));
+
+// A derived feature's name in words. They come with the model, and with each search of it.
+const titles = new Map();
+const titleOf = (feature) => (Array.isArray(feature) ? feature.map(titleOf).join(" × ") : nameOf(titles.get(feature) ?? feature));
 
 function valueOf(value, digits = 6) {
   if (value === null) return "(missing)";
@@ -70,3 +101,10 @@ function shortened(text, others = []) {
 }
 
 const distinctTexts = (texts) => texts.map((text) => userText(text, shortened(text, texts)));
+
+// In words, with the name that a config would use under the pointer.
+function featureNames(features) {
+  const texts = features.map(titleOf);
+  const inWords = (feature) => [feature].flat().some((name) => titles.has(name));
+  return features.map((feature, index) => userText(nameOf(feature), inWords(feature) ? texts[index] : shortened(texts[index], texts)));
+}

@@ -1,0 +1,39 @@
+// One case's story: each score with its sum, what became of it, and its inputs.
+
+function endingOf({ status, label, label_time: time, expired }) {
+  const said = label ? "a yes" : "a no";
+  if (status === "early_label") return "Its label has come, and waits for the event.";
+  if (status === "open") return "It is still maturing: no label has come, and its window is open.";
+  if (expired) return `No label came within its window, so it ${label === null ? "taught nothing" : "was learned as a no"}.`;
+  if (label === null) return "It closed with no outcome: its label was void, or its decision stopped it.";
+  const came = time ? ` on ${dateTime(Date.parse(time) / 1000)} UTC` : "";
+  return `It was labelled ${said}${came}${status === "labelled" ? ", and stays open until it can be judged fairly" : ""}.`;
+}
+
+function scoreStep(score) {
+  const time = typeof score.time === "number" && score.time > 1e9 && score.time < 4e9 ? `${dateTime(score.time)} UTC` : score.time;
+  return html(
+    "li",
+    {},
+    html("b", {}, score.revision ? "Revised to " : "Scored ", percent(score.probability)),
+    score.decision == null ? null : [", so ", html("b", {}, userText(score.decision))],
+    score.let_through ? [", and let through where it had reached ", userText(score.let_through)] : null,
+    caption(time == null ? null : `Event time ${valueOf(time)}. `, `Model ${score.model_id ?? "of an earlier release"}, version ${whole(score.model_version)}.`),
+    sumOf(score),
+  );
+}
+
+// `story` is a case, or has the `error` that says why there is none.
+function caseStory(story) {
+  if (!story) return caption("Type an id, or pick one from a list.");
+  if (story.error) return caption(`${story.error[0].toUpperCase()}${story.error.slice(1)}.`);
+  const forgotten = story.status === "closed" && !story.scores.length;
+  const inputs = story.inputs.map(([name, value, words]) => [userText(nameOf(name)), userText(words ?? valueOf(value, 15))]);
+  return html(
+    "div",
+    { class: "sides" },
+    html("ol", { class: "story" }, story.scores.map(scoreStep), html("li", { class: story.label ? "yes" : "" }, html("b", {}, endingOf(story)))),
+    forgotten ? caption("Its scores and inputs were kept only for labels.keep.") : null,
+    inputs.length ? table([{ name: "Input" }, { name: "As it stood" }], inputs) : null,
+  );
+}

@@ -17,8 +17,8 @@ BUILD_INPUTS := pyproject.toml setup.py $(HEADERS) $(HEADERS:.pxd=.py)
 help:
 	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 14
 
-demo: .venv/installed ## score and learn a real stream; needs no broker
-	$(BIN)/deciban demo
+demo: .venv/installed ## score simulated payments, and learn from their late chargebacks; needs no broker
+	$(BIN)/deciban demo fraud
 
 test: .venv/installed .venv/tools ## run the tests; JOBS at a time, and ARGS go to pytest
 	$(BIN)/python -m pytest -n $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)

@@ -64,3 +64,13 @@ def test_fraud_says_that_it_is_simulated_and_shows_what_entities_add(capsys, mon
     without, with_entities = map(float, re.search(r"average precision +(\S+) +(\S+)", output).groups())
     assert with_entities > 1.5 * without
     assert re.search(r"at the checkout:\n(  [+-].*\n)*  [+-].* this (card|device|merchant)", output)
+
+
+def test_a_backlog_is_played_at_once_and_the_rest_at_its_pace():
+    replay = Replay([b"{}"] * 2000, Monitor(), events_per_second=0.001, backlog=700)
+    replay.open(Engine(load_config(None, {}, need_io=False)), lambda: False)
+    assert [(len(replay.poll().records), replay.status().lag) for _ in range(3)] == [
+        (500, 200),
+        (200, 0),
+        (0, 0),
+    ]

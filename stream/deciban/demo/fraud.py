@@ -17,7 +17,7 @@ from deciban.scoring.records import Score
 from deciban.web.server import serving
 
 DAYS, CARDS = 60, 1000
-RECORDS_PER_SECOND = 500.0
+RECORDS_PER_SECOND = 200.0
 REVIEWED_SHARE = 0.01
 
 ENTITIES = ["card", "device", "merchant"]
@@ -46,21 +46,23 @@ def run_demo(port: int | None) -> None:
         "Only a fraud gets a label, days later. The config names the entities: " + ", ".join(ENTITIES) + "."
     )
     if port is not None:
-        print(f"They arrive at {RECORDS_PER_SECOND:g} a second. Open the address below; Ctrl-C stops.")
+        print(f"The first half is a backlog, and the rest arrive at {RECORDS_PER_SECOND:g} a second.")
+        print("Open the address below; Ctrl-C stops.")
     print(flush=True)
 
     monitor = Monitor()
     monitor.about = "Simulated card payments. A yes means fraud, and is reported days later."
-    replay = Replay(stream, monitor, None if port is None else RECORDS_PER_SECOND)
+    replay = Replay(stream, monitor, None if port is None else RECORDS_PER_SECOND, len(stream) // 2)
     remembering = {
         "fields": {"entities": ENTITIES, "times": ["time"]},
-        "output": SETTINGS["output"] | {"rescore": True},
+        "output": SETTINGS["output"] | {"rescore": True, "decisions": {"review": 0.25}},
         "http": {"port": port},
     }
     run(load_config(None, SETTINGS | remembering), connector=replay, monitor=monitor, serve=serving)
     published = _decoded(replay)
     scores = [record for record in published if record.kind == "score"]
     if len(scores) == len(payments):  # and not stopped on the way
+        print("\nOnce more without the entities, to compare.\n", flush=True)
         plain = Replay(stream, Monitor())
         run(load_config(None, SETTINGS), connector=plain)
         print(*_comparison(payments, _decoded(plain), scores), sep="\n")

@@ -50,18 +50,18 @@ def _totals(view: View) -> Iterator[Metric]:
 
 
 def _health(status: Status) -> Iterator[Metric]:
-    yield _gauge("ready", "1 once restored and assigned", status.ready)
+    yield _gauge("ready", "1 once restored and assigned, and 0 during a rebalance", status.ready)
     yield _gauge("healthy", "0 while there is a problem, such as a stalled partition", status.problem is None)
     yield _gauge("partitions", "input partitions that this worker owns", len(status.partitions))
     if status.lag is not None:
-        yield _gauge("lag_records", "input records not yet processed", status.lag)
+        yield _gauge("lag_records", "input records not yet processed; absent for a pipe", status.lag)
 
 
 def _of_state(state: State) -> Iterator[Metric]:
     learner = state.learner
     for name, value in state.gauges().items():
         yield _gauge(name, GAUGES[name], value)
-    yield _gauge("model_version", "lessons that the model has learned", learner.version)
+    yield _gauge("model_version", "lessons that the model has learned, from all workers", learner.version)
     yield _gauge("model_values", "values that the model holds", learner.size)
     yield CounterMetricFamily("deciban_model_evictions", "values evicted past max_values", learner.evictions)
 
@@ -70,7 +70,11 @@ def _decided(view: View) -> Iterator[Metric]:
     by = ["decision"]
     decisions = CounterMetricFamily("deciban_decisions", "first scores by decision", labels=by)
     labels = GaugeMetricFamily("deciban_decision_labels", "judged cases that had the decision", labels=by)
-    precision = GaugeMetricFamily("deciban_decision_precision", "the share of yeses among those", labels=by)
+    precision = GaugeMetricFamily(
+        "deciban_decision_precision",
+        "the share of yeses among those; one that stops the outcome is judged by what it let through",
+        labels=by,
+    )
     for name, decided in view.decisions.items():
         decisions.add_metric([name], decided.count)
         labels.add_metric([name], decided.labels)
@@ -100,7 +104,9 @@ def _quality(recent: Summary) -> Iterator[Metric]:
     yield _gauge("recent_log_loss", "log loss of the published probabilities", recent.log_loss)
     yield _gauge("recent_base_rate_log_loss", "log loss of the base rate", recent.base_rate_log_loss)
     yield _gauge(
-        "recent_calibration_error", "mean gap between predicted and observed", recent.calibration_error
+        "recent_calibration_error",
+        "mean gap between predicted and observed, in ten bins",
+        recent.calibration_error,
     )
     yield _gauge("recent_predicted_ratio", "mean published probability", predicted)
     yield _gauge("recent_positive_ratio", "share of labels that were yes", recent.positives / recent.labels)

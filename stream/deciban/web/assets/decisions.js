@@ -35,5 +35,6 @@ function precisionPlot(name, history) {
   const values = spans.map((span, index) => span.yeses / judged[index]);
   const hints = spans.map((span, index) => `${when(index)}: ${whole(span.yeses)} of ${whole(judged[index])} were yeses, or ${percent(values[index])}`);
   const series = [{ values, tone: "yes", mark: "area" }];
-  return plot(`precision of ${name}`, { ...course, y: shareAxis("precision, as cases close"), series, hints, height: 170 });
+  const x = { ...course.x, name: `${course.x.name}, as cases close` };
+  return plot(`precision of ${name}`, { ...course, x, y: shareAxis("precision"), series, hints, height: 170 });
 }

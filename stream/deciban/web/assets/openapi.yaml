@@ -15,7 +15,7 @@ paths:
       security: [{}, {writer: []}]
       requestBody:
         required: true
-        description: At most 1,000,000 bytes. Each record needs its `fields.id`. A list is taken or refused whole.
+        description: At most 1,000,000 bytes. Each record needs its `fields.id` in the body. A list is taken or refused whole.
         content:
           application/json:
             schema:
@@ -62,7 +62,9 @@ paths:
             example: {id: p-1, amount: 250, country: DE}
       responses:
         "200":
-          description: A score for an event, or a list of them in the request's order.
+          description: >-
+            A score for an event, or a list of them in the request's order, which may span several model versions.
+            An event that has a case gets the histories as they stood before it, with other cases' labels since.
           content:
             application/json:
               schema:
@@ -85,11 +87,15 @@ paths:
           schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}
         - name: cursor
           in: query
-          description: The previous page's `next`.
+          description: >-
+            The previous page's `next`, which remembers `feature`. It works on the worker that gave it, for five minutes
+            or until 16 newer ones exist.
           schema: {type: string}
       responses:
         "200":
-          description: The rows. The model goes on learning while it is read.
+          description: >-
+            The rows. The model goes on learning while it is read: no row comes twice, and a value learned after its
+            feature's first row is left out. `deciban inspect` gives a copy taken at one instant.
           content:
             application/json:
               schema:
@@ -171,7 +177,7 @@ components:
             label: {type: [boolean, "null"], description: Null for a void one.}
             previous_label: {type: [boolean, "null"]}
             revised_probability: {type: number, description: "The same evidence, scored after the label."}
-            passed_over: {const: true, description: "The record changed nothing, and this is how its case stands."}
+            passed_over: {const: true, description: "The record changed nothing, or its own score is no longer kept, and this is how its case stands."}
     Notice:
       description: The answer to a record that has no score, such as a label that waits for its event.
       type: object
@@ -186,7 +192,11 @@ components:
       required: [id, status, inputs, scores, decision, label, label_time, expired]
       properties:
         id: {type: string}
-        status: {enum: [open, labelled, closed, early_label]}
+        status:
+          enum: [open, labelled, closed, early_label]
+          description: >-
+            A `labelled` case cannot be judged yet. Past `labels.keep` a closed one has no inputs or scores, and soon
+            its id is unknown.
         inputs: {type: [object, "null"], description: "Its features as they stood, with private values hashed."}
         scores: {type: array, items: {$ref: "#/components/schemas/Record"}, description: The oldest first.}
         decision: {type: [string, "null"], description: That of the last score.}

@@ -3,16 +3,12 @@
 import gzip
 import json
 import shutil
-import struct
-import uuid
 import zlib
 from pathlib import Path
 
 import msgspec
 import pytest
-from confluent_kafka import TopicCollection, TopicPartition
 
-from tests.broker.cluster import DEADLINE
 from tests.upgrade import story
 from tests.upgrade.places import Group, run_folder
 
@@ -80,22 +76,13 @@ def put_back(group, topics):
             producer.commit_transaction()
     lessons = [message.offset() for message in cluster.read(f"{group.name}-lessons", len(topics["lessons"]))]
     assert lessons == [offset for _, offset, _, _ in topics["lessons"]]
-
-    ends = enumerate(cluster.end_offsets(group.events))
-    onlooker = group.onlooker()
-    onlooker.commit(
-        offsets=[TopicPartition(group.events, *end, "deciban") for end in ends], asynchronous=False
-    )
-    onlooker.close()
+    group.commit_all()
 
 
 def moved(value, group):
     """A record of the cases topic in format 1 or 2, with the name and id that the input topic has here."""
-    described = group.cluster.admin.describe_topics(TopicCollection([group.events]))[group.events]
-    found = described.result(DEADLINE).topic_id
-    halves = struct.pack(">qq", found.get_most_significant_bits(), found.get_least_significant_bits())
     magic, place, entry = value[:6], value[10:34], msgspec.msgpack.decode(value[34:])
     [(_, offset)] = entry["positions"].values()
-    entry["positions"] = {group.events: [str(uuid.UUID(bytes=halves)), offset]}
+    entry["positions"] = {group.events: [group.events_id(), offset]}
     body = place + msgspec.msgpack.encode(entry)
     return magic + zlib.crc32(body).to_bytes(4) + body

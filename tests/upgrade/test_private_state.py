@@ -5,9 +5,11 @@ Event n has the card `card-zebulon-{n % 4}` and the contact `quux-{n % 4}`. Thos
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 from deciban.cli import main
+from tests.upgrade.story import DECIBAN
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "private-v2"
 
@@ -29,3 +31,12 @@ def test_it_opens_whole_and_keeps_no_plain_value(tmp_path, monkeypatch, capsys):
     assert sorted(counts) == [(0, 5), (0, 5), (0, 5), (6, 0)]
     seen = scores.read_bytes()[published:] + b"".join(path.read_bytes() for path in state.parent.iterdir())
     assert seen.count(b'"outcome"') == 9 and b"zebulon" not in seen and b"quux" not in seen
+
+
+def test_the_first_start_leaves_nothing_of_a_state_with_lessons_behind_its_snapshot(tmp_path):
+    folder = shutil.copytree(FIXTURE.with_name("upgrade-v2") / "drop" / "folder", tmp_path / "folder")
+    config = json.loads((folder / "config.yaml").read_text())
+    config["fields"] |= {"private": ["email"], "private_key": "a-key-for-the-tests"}
+    (folder / "config.yaml").write_text(json.dumps(config))
+    done = subprocess.run([*DECIBAN, "run", "config.yaml"], cwd=folder, capture_output=True, text=True)
+    assert (done.returncode, "The old state is gone" in done.stderr) == (0, True), done.stderr

@@ -10,7 +10,7 @@ import sqlite3
 import threading
 import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from pathlib import Path
 
@@ -287,8 +287,9 @@ def _load(
     head: _Head,
     attach: Callable[[str, Rows, Extent], None],
 ) -> None:
-    def entries(name: str) -> Iterator[bytes]:
-        return _entries(database, folder, name, head.journals[name]) if name in head.journals else iter(())
+    def entries(name: str) -> Generator[bytes, None, None]:
+        if name in head.journals:
+            yield from _entries(database, folder, name, head.journals[name])
 
     if unknown := {*head.journals, *head.rows} - {*application.shared, _OWNED}:
         raise ConnectorError(
@@ -297,11 +298,10 @@ def _load(
     for name, store in application.shared.items():
         if store.rows is not None:
             attach(name, store.rows, head.rows.get(name, Extent()))
-        store.restore(
-            _first_bytes(stored := entries(name), head.journals.get(name, _Journal()).snapshot_bytes)
-        )
-        for change in stored:
-            store.apply(change)
+        with contextlib.closing(entries(name)) as stored:  # if it is refused, a half-read table keeps a lock
+            store.restore(_first_bytes(stored, head.journals.get(name, _Journal()).snapshot_bytes))
+            for change in stored:
+                store.apply(change)
     owned = application.prepare(0, 1)
     attach(_OWNED, owned.rows, head.rows.get(_OWNED, Extent()))
     for entry in entries(_OWNED):

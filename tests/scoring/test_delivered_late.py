@@ -6,6 +6,7 @@ from deciban.daemon.patience import LABEL_DELAY_SECONDS
 from tests.scoring.harness import Daemon
 
 DAY = 86_400
+LATE = {"id": "late", "time": 90_000 - 7200, "card": "c"}
 TOPICS = {
     "kafka": {"bootstrap_servers": "unused:1"},
     "input": {"topic": "events", "labels_topic": "labels"},
@@ -100,6 +101,35 @@ def test_a_case_from_a_late_partition_is_learned_without_its_future(later, kept)
 
     daemon.send({"id": "timely", "time": 54 * DAY, "card": "c"}, partition=0)
     assert ("card:yes_run" in daemon.engine.scorer.case("timely")["inputs"]) == (later == "a yes")
+
+
+def late_in_a_burst(**output):
+    """A card's fifth payment in a row is a fraud. `late` is one, two hours behind."""
+    daemon = Daemon(fields={"entities": ["card"]}, labels={"window": 30 * DAY}, output=output)
+    for card in range(300):
+        burst = range(1 if card % 3 else 5)
+        daemon.send(*[{"time": 300 * card + at, "card": card, "label": at == 4} for at in burst])
+    daemon.send(*[{"id": at, "time": 90_000 + at, "card": "c"} for at in range(4)])
+    [score] = daemon.send(LATE)
+    assert score["probability"] > 0.9
+    return daemon, score
+
+
+def test_a_late_case_that_is_sent_again_keeps_its_score_and_still_learns_no_future():
+    daemon, score = late_in_a_burst()
+    inputs, learned = daemon.engine.scorer.case("late")["inputs"], daemon.state.partitions[0].entry("late")
+    assert inputs["card:count_30d"] == 4 and "card:count_30d" not in learned.features
+    [revision] = daemon.send(LATE)  # the same evidence, and the same model
+    assert (revision["kind"], revision["log_odds"]) == ("revision", pytest.approx(score["log_odds"]))
+    revised = daemon.state.partitions[0].entry("late")
+    assert (revised.features, revised.inputs) == (learned.features, learned.inputs)
+    assert daemon.engine.scorer.case("late")["inputs"] == inputs
+
+
+def test_a_yes_on_its_card_does_not_clear_a_late_case():
+    daemon, _ = late_in_a_burst(rescore=True)
+    daemon.send({"id": 3, "time": 90_010, "label": True})
+    assert daemon.engine.scorer.case("late")["scores"][-1]["probability"] > 0.9
 
 
 def test_nothing_is_given_up_while_another_partition_has_no_worker():

@@ -35,7 +35,7 @@ cdef class Cases:
     cdef double witnessed(self, Event event, str fate)
     @cython.locals(case=Case, inputs=Row, known=dict, time=double)
     cdef void _score(self, Partition partition, bytes key, Event event, dict features, early, counted)
-    @cython.locals(revised=Case)
+    @cython.locals(revised=Case, inputs=Row)
     cdef void _revise(self, Partition partition, str case_id, Case case, Event event, dict features, counted)
     cdef str _take_label(self, Partition partition, str case_id, Case case, Event event, label, counted)
     cdef str _take_late_label(self, Partition partition, str case_id, Case case, ending, Event event, label)

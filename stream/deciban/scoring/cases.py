@@ -252,14 +252,14 @@ class Cases:
         counted: Counted | None,
     ) -> None:
         now = partition.watermark.corrected(event.start)
-        merged, visit, update = case.features | features, case.visit, None
+        merged, visit, update = case.scored_features | features, case.visit, None
         if self._histories is not None and counted is not None:
             merged = self._histories.histories.shown(merged)
         elif self._histories is not None:
             seen = self._histories.read(features, now, case)
             merged, visit, update = seen.inputs, seen.visit, seen.update
         _check_size(merged)
-        prediction = self._runner.predict(merged)
+        prediction = self._runner.predict(inputs := Row(merged))
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
         written_time = case.details.written_time if event.written_time is None else event.written_time
@@ -271,9 +271,16 @@ class Cases:
             case_id, written_time, prediction, copied, value, partition.recent
         )
         mark_revision(score, case)
+        if self._results.traces:
+            self._results.scored = score, inputs
+        unlearned = {name: merged[name] for name in case.details.unlearned or () if name in merged}
+        if unlearned:
+            inputs = Row({name: it for name, it in merged.items() if name not in unlearned})
+            prediction = self._runner.predict(inputs)
         headers = event.headers or case.details.headers
-        revised = as_case(score, prediction.inputs(), Row(merged), case.start, visit)
+        revised = as_case(score, prediction.inputs(), inputs, case.start, visit)
         revised.details.headers, revised.details.value = headers, value
+        revised.details.unlearned = unlearned or None
         revised.details.others, revised.receipts = others_with(case, case), case.receipts
         revised.weight = case.weight if event.weight is None else event.weight
         settles = self._policy.settles(event.due, max(now, partition.watermark.now))
@@ -286,8 +293,6 @@ class Cases:
             counted.reopen(revised)
             partition.replace(case_id, case, revised)
         self._results.revisions += 1
-        if self._results.traces:
-            self._results.scored = score, revised.row
         self._publisher.publish(self._results, partition.number, case_id.encode(), score, headers)
 
     def _check_label(

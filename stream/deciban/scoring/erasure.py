@@ -95,7 +95,7 @@ def _erase_from_case(case: Case, eraser: Eraser) -> None:
         other.features = {name: value for name, value in then.features.items() if name in own}
         other.reasons, other.copied = then.details.reasons, then.details.copied
     unlearned = details.unlearned or {}
-    case.row = Row(before := case.features | unlearned)
+    case.row = Row(before := case.scored_features)
     left = eraser.features(case)
     if details.value is not None and details.value in [it for name, it in before.items() if name not in left]:
         details.value = None

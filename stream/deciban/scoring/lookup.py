@@ -27,7 +27,7 @@ def look_up(case_id: str, state: State, publisher: Publisher) -> dict[str, Any] 
         story = {
             "id": case_id,
             "status": "early_label" if isinstance(entry, EarlyLabel) else status,
-            "inputs": entry.features | (entry.details.unlearned or {}) if isinstance(entry, Case) else None,
+            "inputs": entry.scored_features if isinstance(entry, Case) else None,
             "scores": scores,
             "decision": (scores[-1].decision or None) if scores else None,
             "label": label if isinstance(label, bool) else None,

@@ -71,7 +71,7 @@ class SharedHistories:
         known = None if time == NEVER else time
         if case is None:
             return self.histories.read(features, known)
-        return self.histories.read(features, known, case.features, case.visit)
+        return self.histories.read(features, known, case.scored_features, case.visit)
 
     def preview(self, features: dict[str, Any], time: float, case: Case | None) -> dict[str, Any]:
         """An event's inputs. If it has a `case`, it is counted already, so takes what that was told then."""
@@ -80,7 +80,7 @@ class SharedHistories:
         parse, is_derived = self._derivations.configured, self._derivations.is_of_history
         earlier = {
             name: value
-            for name, value in (case.features | (case.details.unlearned or {})).items()
+            for name, value in case.scored_features.items()
             if name in features or (is_derived(name) and all(it in features for it in sources(name, parse)))
         }
         keys = {name: key for name, key in case.visit.keys.items() if name in features}
@@ -99,7 +99,7 @@ class SharedHistories:
 
     def refreshed(self, case: Case) -> dict[str, Any]:
         assert case.visit is not None
-        return self.histories.refreshed(case.features, case.visit)
+        return self.histories.refreshed(case.scored_features, case.visit)
 
     def note_event(self, partition: int, time: float, update: Update | None) -> None:
         if update is not None:

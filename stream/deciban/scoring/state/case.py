@@ -51,6 +51,11 @@ class Case:
         except NONSENSE as error:
             raise damaged(ENTRY, error) from None
 
+    @property
+    def scored_features(self) -> dict[str, Any]:
+        """With those that it must not learn, since it was delivered late."""
+        return self.features | (self.details.unlearned or {})
+
     # The other kinds of entry have these too.
 
     @property

@@ -17,20 +17,20 @@ def trusting(ca_file: str | None, key: str) -> ssl.SSLContext:
     return context
 
 
-def tls_context(tls: Tls) -> ssl.SSLContext:
+def tls_context(tls: Tls, section: str = "kafka.tls") -> ssl.SSLContext:
     """Load the TLS files, naming the key of any that cannot be used."""
-    context = trusting(tls.ca_file, "kafka.tls.ca_file")
+    context = trusting(tls.ca_file, f"{section}.ca_file")
     context.check_hostname = tls.check_hostname
     if tls.cert_file is not None:
-        with _loading(f"kafka.tls.cert_file {tls.cert_file} with key_file {tls.key_file} and its password"):
+        with _loading(f"{section}.cert_file {tls.cert_file} with key_file {tls.key_file} and its password"):
             # With no password at all, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(tls.cert_file, tls.key_file, tls.key_password or "")
     if tls.crl_file is not None:
-        with _loading(f"kafka.tls.crl_file {tls.crl_file}"):
+        with _loading(f"{section}.crl_file {tls.crl_file}"):
             context.load_verify_locations(tls.crl_file)
         context.verify_flags |= ssl.VERIFY_CRL_CHECK_LEAF
     if tls.ciphers is not None:
-        with _loading("kafka.tls.ciphers"):
+        with _loading(f"{section}.ciphers"):
             context.set_ciphers(tls.ciphers)
     return context
 

@@ -557,6 +557,7 @@ def test_tls_with_a_client_certificate(registry, one, tmp_path):
             Tls(): "not trusted",
             Tls(ca): "our TLS client certificate",
             Tls(ca + "x"): "registry.tls.ca_file",
+            Tls(ca + ".kafka.tls"): r"registry.tls.ca_file .*ca.pem.kafka.tls:",
         }
         for tls, cause in refused.items():
             with pytest.raises(ConnectorError, match=cause):

@@ -61,10 +61,7 @@ class RegistryClient:
             self._headers["Authorization"] = "Bearer " + settings.token
         self._headers |= {EXTENSION_HEADERS[name]: value for name, value in settings.extensions.items()}
         self._tokens = TokenSource(oauth, _KEY) if (oauth := settings.oauth) else None
-        try:
-            self._tls = tls_context(settings.tls or Tls())
-        except ConnectorError as error:
-            raise ConnectorError(str(error).replace("kafka.tls", f"{_KEY}.tls")) from None
+        self._tls = tls_context(settings.tls or Tls(), f"{_KEY}.tls")
 
     def schema(self, schema_id: int | str) -> Schema:
         """By its number, or its GUID."""

@@ -21,7 +21,7 @@ cdef class BatchScorer:
     cpdef process(self, list records, is_overdue=*)
     @cython.locals(event=Event)
     cpdef check(self, Partition partition, record, dict earlier)
-    cdef Partition _holder(self, Partition partition, Event event)
+    cdef bint _is_retry(self, Partition partition, Event event)
     cpdef preview(self, Event event)
     cdef bint _must_go_home(self, Partition partition, Event event)
     cpdef wait(self, Partition partition, double seconds, double until)

@@ -208,9 +208,11 @@ class BatchScorer:
         except Rejected:
             return False
 
-    def _holder(self, partition: Partition, event: Event) -> Partition:
-        """An event has come to its own already."""
-        return partition if event.label is None else self._state.holder(event.id or "") or partition
+    def _is_retry(self, partition: Partition, event: Event) -> bool:
+        """Of a record that was read: a post's retry is answered before it comes here."""
+        if event.label is not None:  # an event has come to its own partition already
+            partition = self._state.holder(event.id or "") or partition
+        return receipts.find(partition, event) is not None
 
     def _arrive(self, case_id: str, record: Record, headers: Headers | None) -> None:
         """An event that another worker has read."""
@@ -227,7 +229,7 @@ class BatchScorer:
         if event.error is not None:
             raise event.error
         results, watermark, resume = self.results, partition.watermark, self._resume
-        if event.digest is not None and receipts.has_had(self._holder(partition, event), event):
+        if event.digest is not None and not event.is_posted and self._is_retry(partition, event):
             results.retries += 1
             return fates.RESENT
         if resume is None:

@@ -47,7 +47,7 @@ class Posts:
             event, partition = record.decoded, self._partition(record)
             standing = labels.get(event.id)
             try:
-                if not receipts.has_had(partition, event):
+                if receipts.find(partition, event) is None:
                     evidence[event.id] = self._scoring.check(partition, record, evidence.get(event.id))
                 if len({standing, event.label} - {None}) > 1 and not self._rules.policy.corrections:
                     raise contradiction()
@@ -58,10 +58,10 @@ class Posts:
 
     def take(self, record: Record, moves_time: bool) -> Score | Notice:
         event, partition, results = record.decoded, self._partition(record), self._scoring.results
-        if (answer := receipts.first_answer(partition, event, self._rules.publisher)) is not None:
+        if (receipt := receipts.find(partition, event)) is not None:
             results.events += 1
             results.retries += 1
-            return answer
+            return receipts.first_answer(partition, event.id, receipt, self._rules.publisher)
         record.partition = partition.number
         self._scoring.post(record, moves_time)
         if results.answer is not None:

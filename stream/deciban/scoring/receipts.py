@@ -12,25 +12,22 @@ from deciban.scoring.state.partition import Partition
 MOST_RECEIPTS = 40  # of a case: its first, and the latest
 
 
-def has_had(partition: Partition, event: Event) -> bool:
-    entry = partition.entry(event.id or "")
-    return entry is not None and any(it.digest == event.digest for it in entry.receipts or ())
-
-
-def first_answer(partition: Partition, event: Event, publisher: Publisher) -> Score | Notice | None:
+def find(partition: Partition, event: Event) -> Receipt | None:
     """None if the record is new."""
-    case_id = event.id or ""
+    entry = partition.entry(event.id or "")
+    return next((it for it in entry.receipts or () if it.digest == event.digest), None) if entry else None
+
+
+def first_answer(
+    partition: Partition, case_id: str, receipt: Receipt, publisher: Publisher
+) -> Score | Notice:
     entry = partition.entry(case_id)
-    receipt = next((it for it in (entry and entry.receipts) or () if it.digest == event.digest), None)
-    if receipt is None:
-        return None
     if receipt.revision is None or not isinstance(entry, Case):
         return Notice(receipt.kind or "", case_id)
     scores = publisher.scores(case_id, entry)
     score = next((it for it in scores if it.revision == receipt.revision), scores[-1])
-    score.passed_over = (
-        receipt.passed_over or score.revision != receipt.revision
-    )  # that one is no longer kept
+    is_gone = score.revision != receipt.revision
+    score.passed_over = receipt.passed_over or is_gone
     if receipt.kind is not None:
         score.kind, score.label, score.previous_probability = receipt.kind, receipt.label, None
         score.previous_label = receipt.previous_label if receipt.kind == "correction" else UNSET

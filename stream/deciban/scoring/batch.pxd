@@ -11,16 +11,14 @@ from deciban.scoring.state.watermark cimport Watermark
 @cython.final
 cdef class BatchScorer:
     cdef readonly Results results
-    cdef ModelRunner _runner
-    cdef Cases _cases
+    cdef readonly ModelRunner runner
+    cdef readonly Cases cases
     cdef bint _stops, _rescores, _takes_posts, _moves_time
     cdef dict _partitions
     cdef object _rules, _resume, _give_way, _histories, _forwarder, _state
 
     @cython.locals(partition=Partition, event=Event, results=Results)
     cpdef process(self, list records, is_overdue=*)
-    @cython.locals(event=Event)
-    cpdef check(self, Partition partition, record, dict earlier)
     cdef bint _is_retry(self, Partition partition, Event event)
     cpdef preview(self, Event event)
     cdef bint _must_go_home(self, Partition partition, Event event)

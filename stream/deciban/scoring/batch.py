@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from deciban.config.schema import Config
 from deciban.events.decode import Decoder
@@ -61,8 +60,8 @@ class BatchScorer:
         self._rescores = histories is not None and bool(rules.config.output.rescore)
         self._state, self._partitions = state, state.partitions
         self._takes_posts, self._moves_time = rules.config.input.http, True
-        self._runner = runner = ModelRunner(state.learner, results, state.stored)
-        self._cases = Cases(
+        self.runner = runner = ModelRunner(state.learner, results, state.stored)
+        self.cases = Cases(
             rules.reader,
             rules.known,
             rules.rejecter,
@@ -79,7 +78,7 @@ class BatchScorer:
 
     def expire_until(self, time: float) -> None:
         """All labels up to this time have come, so cases need not wait for their partition to settle."""
-        self._cases.teacher.heard_until = time
+        self.cases.teacher.heard_until = time
 
     def process(self, records: list[Record], is_overdue: Callable[[], bool] | None = None) -> int:
         """Returns how many were not reached in time. Between records other threads may read the model."""
@@ -109,7 +108,7 @@ class BatchScorer:
                 partition.count_record()
                 if partition.table.room.load() > 1.0:
                     self._evict(partition)
-                self._cases.teacher.end_due(partition)
+                self.cases.teacher.end_due(partition)
                 if self._rescores:
                     self._rescore()
             if results.traces:
@@ -121,18 +120,6 @@ class BatchScorer:
             if is_overdue is not None and is_overdue():
                 break
         return left
-
-    def check(
-        self, partition: Partition, record: Record, earlier: dict[str, Any] | None
-    ) -> dict[str, Any] | None:
-        """Raises Rejected for a posted record that `post` must not be given. The rest is as `Cases.check`."""
-        event, resume = record.decoded, self._resume
-        time = None if partition.watermark.is_wild(event.start) else record.time
-        if resume is not None and resume.passes_over(event, time) and event.label is None:
-            raise Rejected(
-                "closed_id", "the event is from before input.start, or the initial model has had it"
-            )
-        return self._cases.check(partition, event, earlier)
 
     def post(self, record: Record, moves_time: bool) -> None:
         """Its answer is left in the results. Beside a backlog, its time must not end that backlog's cases."""
@@ -167,7 +154,7 @@ class BatchScorer:
             partition.follow_watermark(before)
         partition.endings = 0
         self._end_batch_of_labels(partition)
-        self._cases.teacher.end_due(partition)
+        self.cases.teacher.end_due(partition)
         if partition.watermark.is_set():
             partition.closed.expire(partition.watermark, partition.settled_time(), partition.burst)
 
@@ -175,26 +162,26 @@ class BatchScorer:
         """No record will ever follow: end all that is due, and the cases that need wait no longer."""
         for partition in self._partitions.values():
             self._end_batch_of_labels(partition)
-            self._cases.teacher.end_due(partition)
+            self.cases.teacher.end_due(partition)
             while partition.endings:
                 partition.endings = 0
-                self._cases.teacher.end_due(partition)
+                self.cases.teacher.end_due(partition)
                 partition.table.rows.relieve()
-            self._cases.teacher.end_all(partition)
+            self.cases.teacher.end_all(partition)
 
     def preview(self, event: Event) -> Score:
         """An event's score, with nothing changed. Its time is taken as the furthest partition would."""
         if event.error is not None:
             raise event.error
-        features = self._cases.features(event, True) or {}
-        self._rules.known.check(features, self._runner.learner, True)
+        features = self.cases.features(event, True) or {}
+        self._rules.known.check(features, self.runner.learner, True)
         holder = None if event.id is None else self._state.holder(event.id)
         if self._histories is not None:
             marks = [partition.watermark for partition in self._partitions.values()]
             now = max(marks, key=_now).corrected(event.start) if marks else event.start
             case = holder and holder.entry(event.id or "")
             features = self._histories.preview(features, now, case if isinstance(case, Case) else None)
-        prediction, recent = self._runner.predict(features), holder.recent if holder else self._state.recent
+        prediction, recent = self.runner.predict(features), holder.recent if holder else self._state.recent
         return self._rules.publisher.new_score(
             event.id, event.written_time, prediction, event.copied, event.value, recent
         )
@@ -204,7 +191,7 @@ class BatchScorer:
         if self._forwarder is None or event.id is None or event.error is not None or event.is_posted:
             return False
         try:
-            return not self._cases.is_label(partition, event)
+            return not self.cases.is_label(partition, event)
         except Rejected:
             return False
 
@@ -244,7 +231,7 @@ class BatchScorer:
             fate = self._join(partition, record, event, resume.counted(event, watermark.now))
         if event.digest is not None and results.answer is not None and (event.is_posted or fate in _ANSWERED):
             receipts.keep(partition, event, results.answer)
-        time = self._cases.witnessed(event, fate) if self._moves_time else NEVER
+        time = self.cases.witnessed(event, fate) if self._moves_time else NEVER
         before, claimed = watermark.now, event.time if time == NEVER else time
         wild = claimed != NEVER and watermark.is_wild(claimed)
         if wild:
@@ -263,15 +250,11 @@ class BatchScorer:
         """Bring a record to its case, on whichever partition that is."""
         forwarder, case_id = self._forwarder, event.id
         if forwarder is None or case_id is None:
-            return self._cases.take(partition, record, event, counted)
-        if (
-            event.label is not None
-            and not partition.knows(case_id)
-            and self._cases.is_label(partition, event)
-        ):
+            return self.cases.take(partition, record, event, counted)
+        if event.label is not None and not partition.knows(case_id) and self.cases.is_label(partition, event):
             partition = self._state.holder(case_id) or partition
             partition.touched = True
-        fate = self._cases.take(partition, record, event, counted)
+        fate = self.cases.take(partition, record, event, counted)
         if fate in (fates.EARLY, fates.REPEATED_EARLY):
             forwarder.forward(partition, record, event)
         elif fate == fates.SCORED:
@@ -281,7 +264,7 @@ class BatchScorer:
     def _claim(self, partition: Partition, record: Record, event: Event) -> None:
         resume = self._resume
         counted = None if resume is None else resume.counted(event, partition.watermark.now)
-        self._cases.take(partition, record, event, counted)
+        self.cases.take(partition, record, event, counted)
 
     def _end_batch_of_labels(self, partition: Partition) -> None:
         deliveries = partition.turns.deliveries
@@ -294,7 +277,7 @@ class BatchScorer:
             rescore(
                 list(self._partitions.values()),
                 histories,
-                self._runner,
+                self.runner,
                 self._rules.publisher,
                 self.results,
                 self._stops,

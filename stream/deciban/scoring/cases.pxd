@@ -24,12 +24,11 @@ cdef class Cases:
     cdef object _rejecter, _histories, _forwarded, _own, _known
 
     cdef str take(self, Partition partition, record, Event event, counted)
-    cdef dict check(self, Partition partition, Event event, dict earlier)
-    cdef void _clear_default(self, Event event, entry)
+    cpdef clear_default(self, Event event, entry)
     @cython.locals(features=dict, names=list)
-    cdef dict features(self, Event event, bint required)
-    cdef void _check_label(self, Partition partition, str case_id, entry, ending, Event event, label)
-    cdef bint is_label(self, Partition partition, Event event)
+    cpdef dict features(self, Event event, bint required)
+    cpdef check_label(self, Partition partition, str case_id, entry, ending, Event event, label)
+    cpdef bint is_label(self, Partition partition, Event event)
     cdef bint _is_wanted_elsewhere(self, Partition partition, str case_id, label)
     cdef dict _own_features(self, Partition partition, Event event)
     cdef double witnessed(self, Event event, str fate)

@@ -85,7 +85,7 @@ class Cases:
             return fates.SCORED
         entry = partition.cases.get(case_id)
         ending = partition.closed.ending(case_id)
-        self._clear_default(event, entry)
+        self.clear_default(event, entry)
         if (label := event.label) is None:
             features = self.features(event, True) or {}
             if ending is not None or (isinstance(entry, Case) and entry.label is not None):
@@ -98,37 +98,50 @@ class Cases:
             return fates.SCORED
         if ending is not None:
             kept = partition.closed.case(case_id)
-            self._check_label(partition, case_id, kept, ending, event, label)
+            self.check_label(partition, case_id, kept, ending, event, label)
             return self._take_late_label(partition, case_id, kept, ending, event, label)
-        self._check_label(partition, case_id, entry, None, event, label)
+        self.check_label(partition, case_id, entry, None, event, label)
         if isinstance(entry, Case):
             return self._take_label(partition, case_id, entry, event, label, counted)
         return self._take_new_label(partition, record, case_id, entry, event, label, counted)
 
-    def check(
-        self, partition: Partition, event: Event, earlier: dict[str, Any] | None
-    ) -> dict[str, Any] | None:
-        """Raise what `take` would, or why a request cannot mean this event. The state does not change.
+    def clear_default(self, event: Event, entry: Entry | None) -> None:
+        """Take a no off a changed row where it only stands for silence."""
+        if event.label is False and event.change is not None and self._policy.is_default(event.change, entry):
+            event.label = None
 
-        `earlier` is the id's evidence so far in the same request, and is returned with this record's.
-        """
-        case_id, learner = event.id or "", self._runner.learner
-        entry, ending = partition.entry(case_id), partition.closed.ending(case_id)
-        self._clear_default(event, None if ending is not None else entry)
-        if earlier is None and isinstance(entry, Case):
-            earlier = entry.features
-        if event.label is not None:
-            self._check_label(partition, case_id, entry, ending, event, event.label)
-            if ending is not None or earlier is not None or self.is_label(partition, event):
-                return earlier
-        elif ending is not None and entry is None:
-            raise Rejected("closed_id", "this id's case has closed, and its score is no longer kept")
-        features = self.features(event, True) or {}
-        self._known.check(features, learner, earlier is None)
-        self._runner.predict(features)
-        if earlier is not None and ending is None:
-            _check_size(features := earlier | features)
-        return features
+    def check_label(
+        self,
+        partition: Partition,
+        case_id: str,
+        entry: Entry | None,
+        ending: int | None,
+        event: Event,
+        label: Label,
+    ) -> None:
+        """Raises Rejected if it is too late, or may not correct. With an `ending`, it is a kept case."""
+        policy = self._policy
+        if ending is not None:
+            if _repeats_ending(entry, ending, label):
+                return
+            if not isinstance(entry, Case) or (
+                ending == DROPPED and not policy.is_in_time(entry, event.time)
+            ):
+                raise late_label() if ending in _SILENT or policy.corrections else contradiction()
+            if _ends_silence(entry, ending, label):
+                return
+        if entry is None or label == entry.label:
+            return
+        if entry.label is not None and not policy.corrections:
+            raise contradiction()
+        if (
+            ending is None
+            and isinstance(entry, Case)
+            and policy.is_late(partition, case_id, entry, label, event.time)
+        ):
+            time = self._own_time(partition, event, entry.start, entry.labelled_at)
+            if entry.label is None or policy.replaces(label, time, entry.label, entry.labelled_at):
+                raise late_label()
 
     def features(self, event: Event, required: bool) -> dict[str, Any] | None:
         """With numbers that came as text read as numbers."""
@@ -258,7 +271,7 @@ class Cases:
         elif self._histories is not None:
             seen = self._histories.read(features, now, case)
             merged, visit, update = seen.inputs, seen.visit, seen.update
-        _check_size(merged)
+        check_size(merged)
         prediction = self._runner.predict(inputs := Row(merged))
         if self._histories is not None:
             self._histories.note_event(partition.number, now, update)
@@ -294,39 +307,6 @@ class Cases:
             partition.replace(case_id, case, revised)
         self._results.revisions += 1
         self._publisher.publish(self._results, partition.number, case_id.encode(), score, headers)
-
-    def _check_label(
-        self,
-        partition: Partition,
-        case_id: str,
-        entry: Entry | None,
-        ending: int | None,
-        event: Event,
-        label: Label,
-    ) -> None:
-        """Raises Rejected if it is too late, or may not correct. With an `ending`, it is a kept case."""
-        policy = self._policy
-        if ending is not None:
-            if _repeats_ending(entry, ending, label):
-                return
-            if not isinstance(entry, Case) or (
-                ending == DROPPED and not policy.is_in_time(entry, event.time)
-            ):
-                raise late_label() if ending in _SILENT or policy.corrections else contradiction()
-            if _ends_silence(entry, ending, label):
-                return
-        if entry is None or label == entry.label:
-            return
-        if entry.label is not None and not policy.corrections:
-            raise contradiction()
-        if (
-            ending is None
-            and isinstance(entry, Case)
-            and policy.is_late(partition, case_id, entry, label, event.time)
-        ):
-            time = self._own_time(partition, event, entry.start, entry.labelled_at)
-            if entry.label is None or policy.replaces(label, time, entry.label, entry.labelled_at):
-                raise late_label()
 
     def _take_label(
         self,
@@ -487,10 +467,6 @@ class Cases:
         is_foreign = event.is_posted and not self._known.has_any(features or {}, self._runner.learner)
         return None if is_foreign else features
 
-    def _clear_default(self, event: Event, entry: Entry | None) -> None:
-        if event.label is False and event.change is not None and self._policy.is_default(event.change, entry):
-            event.label = None
-
     def _shows(self, kind: str) -> bool:
         """Whether anyone would see such a record. If not, its probability is not worked out."""
         return self._publisher.answers or self._publisher.wants(self._results, kind)
@@ -521,7 +497,7 @@ def _ends_silence(kept: Case, ending: int, label: Label) -> bool:
     return ending in _SILENT and label is not False and kept.labelled_at == NEVER
 
 
-def _check_size(evidence: dict[str, Any]) -> None:
+def check_size(evidence: dict[str, Any]) -> None:
     check_count(evidence)
     if len(pack(evidence)) > MAX_RECORD_BYTES:
         raise Rejected("too_large", f"the case's evidence would be over {MAX_RECORD_BYTES:,} bytes")

@@ -9,6 +9,7 @@ from deciban.events.labels import VOID, Label
 from deciban.events.rejects import Rejected
 from deciban.scoring import receipts
 from deciban.scoring.batch import BatchScorer, Rules
+from deciban.scoring.cases import check_size
 from deciban.scoring.forwarding import home_of
 from deciban.scoring.policy import contradiction
 from deciban.scoring.records import Notice, Score
@@ -48,7 +49,7 @@ class Posts:
             standing = labels.get(event.id)
             try:
                 if receipts.find(partition, event) is None:
-                    evidence[event.id] = self._scoring.check(partition, record, evidence.get(event.id))
+                    evidence[event.id] = self._check(partition, record, evidence.get(event.id))
                 if len({standing, event.label} - {None}) > 1 and not self._rules.policy.corrections:
                     raise contradiction()
             except Rejected as error:
@@ -69,6 +70,36 @@ class Posts:
         answer = self._unpublished(partition, event)
         receipts.keep(partition, event, answer)
         return answer
+
+    def _check(
+        self, partition: Partition, record: Record, earlier: dict[str, Any] | None
+    ) -> dict[str, Any] | None:
+        """Raise what taking it would, or why a caller cannot mean it.
+
+        `earlier` is the id's evidence so far in the same post, and is returned with this record's.
+        """
+        event, cases, resume = record.decoded, self._scoring.cases, self._rules.resume
+        time = None if partition.watermark.is_wild(event.start) else record.time
+        if resume is not None and resume.passes_over(event, time) and event.label is None:
+            raise Rejected(
+                "closed_id", "the event is from before input.start, or the initial model has had it"
+            )
+        entry, ending = partition.entry(event.id), partition.closed.ending(event.id)
+        cases.clear_default(event, None if ending is not None else entry)
+        if earlier is None and isinstance(entry, Case):
+            earlier = entry.features
+        if event.label is not None:
+            cases.check_label(partition, event.id, entry, ending, event, event.label)
+            if ending is not None or earlier is not None or cases.is_label(partition, event):
+                return earlier
+        elif ending is not None and entry is None:
+            raise Rejected("closed_id", "this id's case has closed, and its score is no longer kept")
+        features = cases.features(event, True) or {}
+        self._rules.known.check(features, self._state.learner, earlier is None)
+        self._scoring.runner.predict(features)  # the model may refuse a value
+        if earlier is not None and ending is None:
+            check_size(features := earlier | features)
+        return features
 
     def _partition(self, record: Record) -> Partition:
         return self._state.holder(record.decoded.id) or self._state.partitions[record.partition]

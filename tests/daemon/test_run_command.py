@@ -94,7 +94,7 @@ class Queue:
         state.assign(0, 1)
         self.decode = state.decode
 
-    def poll(self, until):
+    def poll(self, until, most):
         if not self.batches:
             return None
         self.decode(records := [Record(json.dumps(value).encode(), 0) for value in self.batches.pop(0)])

@@ -3,22 +3,21 @@
 import logging
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing
-from functools import partial
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 
 import msgspec
 
 from deciban.config.schema import Config, Http
 from deciban.daemon.address import advertised
 from deciban.daemon.advice import Advisor
+from deciban.daemon.callers import Callers
 from deciban.daemon.concealing import conceal_stored
 from deciban.daemon.connect import build_connector
 from deciban.daemon.engine import Engine
 from deciban.daemon.first_events import FirstEvents
 from deciban.daemon.forecast import Forecast
-from deciban.daemon.inbox import Inbox, Post
+from deciban.daemon.inbox import Inbox
 from deciban.daemon.order import OrderCheck
 from deciban.daemon.signals import stop_requests
 from deciban.errors import NeedsConcealing
@@ -26,17 +25,12 @@ from deciban.garbage import rare_collections
 from deciban.monitor.live import Monitor
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
-from deciban_connectors.contract import Batch, Commit, Connector, Status
+from deciban_connectors.contract import Commit, Connector, Status
 
 log = logging.getLogger(__name__)
 
 LOG_SECONDS = 10.0
 IDLE_LOG_SECONDS = 300.0
-# A wait for a topic cannot be cut short, so the loop waits for posts, and looks at its input so often.
-_ENDED_SECONDS, _QUIET_SECONDS, _FETCHING_SECONDS = 0.5, 0.01, 0.001
-_FEWEST_RECORDS, _MOST_RECORDS = 50, 1000  # that are read at a time, which a post cannot cut short
-_TURN = 0.25  # of a recent commit's time: the input goes on so long, lest a flood of posts starve it
-_ANSWERING_SECONDS = 0.0003
 
 Server = Callable[
     [Http, Scorer, Monitor, Callable[[], Status], Inbox | None, bytes], AbstractContextManager[str]
@@ -84,19 +78,17 @@ def _run_once(
 ) -> Scorer:
     with closing(connector):
         connector.open(engine, stopping)
-        loop = _Loop(connector, engine, monitor, config)
-        if inbox is None:
-            loop.run(stopping)
-        else:
-            with inbox.attended():
-                loop.run_with_posts(inbox, stopping)
+        with nullcontext() if inbox is None else inbox.attended():
+            _Loop(connector, engine, monitor, config, inbox).run(stopping)
         line = monitor.log_line(connector.status(), engine.scorer.state.open_cases)
     log.info("%s: %s", "stopped" if stopping() else "done", line)
     return engine.scorer
 
 
 class _Loop:
-    def __init__(self, connector: Connector, engine: Engine, monitor: Monitor, config: Config) -> None:
+    def __init__(
+        self, connector: Connector, engine: Engine, monitor: Monitor, config: Config, inbox: Inbox | None
+    ) -> None:
         self._connector = connector
         self._engine, self._state = engine, engine.scorer.state
         self._monitor = monitor
@@ -104,6 +96,7 @@ class _Loop:
         self._forecast = Forecast(config)
         self._order = OrderCheck(config)
         self._first_events = FirstEvents(config.fields, config.input.decimal)
+        self._callers = None if inbox is None else Callers(inbox, self._first_events)
         self._decisions = dict.fromkeys(config.output.decisions, 0)
         self._logs_rejects = bool(config.input.topic and not config.output.rejects)
         self._reads_files = not config.input.topic
@@ -111,52 +104,31 @@ class _Loop:
         self._logged_events = 0
 
     def run(self, stopping: Callable[[], bool]) -> None:
-        while not stopping():
-            batch = self._connector.poll(self._engine.until(time.monotonic()))
-            if batch is None:
-                commit, results = self._engine.finish()
-                if _is_news(commit, results):
-                    self._commit(commit, results)
-                self._first_events.warn()
+        """If it takes posts, it outlasts the input."""
+        callers, left = self._callers, 0
+        while not stopping() or (left and self._reads_files):  # a pipe's records would not come again
+            most = None if callers is None else callers.most_records
+            batch = self._connector.poll(self._engine.until(time.monotonic()), most)
+            if callers is not None:
+                batch = callers.wait(batch, len(self._state.partitions))
+            elif batch is None:
+                self._finish()
                 return
             self._first_events.note(batch.records)
-            commit, results = self._engine.process(batch, time.monotonic())
-            commit.is_awaited = False
-            self._commit(commit, results)
-            self._log_progress()
-
-    def run_with_posts(self, inbox: Inbox, stopping: Callable[[], bool]) -> None:
-        """A post cuts the input's batch short, and shares its commit. The loop outlasts the input."""
-        most, left, commit_seconds = _FEWEST_RECORDS, 0, deque([0.0], maxlen=2)
-        while not stopping() or (left and self._reads_files):  # a pipe's records would not come again
-            polled = self._connector.poll(self._engine.until(time.monotonic()), most)
-            batch = polled or Batch([], caught_up=(0,))
-            if not batch.records:
-                is_quiet = len(batch.caught_up) == len(self._state.partitions)
-                inbox.wait(
-                    _ENDED_SECONDS if not polled else _QUIET_SECONDS if is_quiet else _FETCHING_SECONDS
-                )
-            self._first_events.note(batch.records)
-            now, posts = time.monotonic(), list[Post]()
-            is_wanted = partial(inbox.is_waiting, now + _TURN * min(commit_seconds))
-            commit, results = self._engine.process(batch, now, self._taking(inbox, posts), is_wanted)
-            scored = time.monotonic()
+            now = time.monotonic()
+            is_wanted, posts = (None, ()) if callers is None else (callers.turn(now), callers.posts())
+            commit, results = self._engine.process(batch, now, posts, is_wanted)
+            commit.is_awaited, scored = callers is not None, time.monotonic()
             is_stored, left = self._commit(commit, results), commit.left
-            for post in posts:
-                post.committed.set_result(post.outcome if is_stored else None)
-            if commit:
-                commit_seconds.append(time.monotonic() - scored)
-            most = min(max(2 * (len(batch.records) - left), _FEWEST_RECORDS), _MOST_RECORDS)
-            if posts and batch.records:  # or the answers would wait for the interpreter, several times each
-                inbox.wait(_ANSWERING_SECONDS)
+            if callers is not None:
+                callers.answer(batch, commit, is_stored, scored)
             self._log_progress()
 
-    def _taking(self, inbox: Inbox, posts: list[Post]) -> Iterator[Post]:
-        """Those that have come by the time that it is asked, which are added to `posts`."""
-        posts += inbox.take()
-        for post in posts:
-            self._first_events.note(post.records)
-            yield post
+    def _finish(self) -> None:
+        commit, results = self._engine.finish()
+        if _is_news(commit, results):
+            self._commit(commit, results)
+        self._first_events.warn()
 
     def _commit(self, commit: Commit, results: Results) -> bool:
         self._order.note(results)

@@ -13,12 +13,13 @@ cdef class BatchScorer:
     cdef readonly Results results
     cdef readonly ModelRunner runner
     cdef readonly Cases cases
-    cdef bint _stops, _rescores, _takes_posts, _moves_time
+    cdef bint _stops, _rescores, _takes_posts
     cdef dict _partitions
     cdef object _rules, _resume, _give_way, _histories, _forwarder, _state
 
-    @cython.locals(partition=Partition, event=Event, results=Results)
+    @cython.locals(partition=Partition, event=Event)
     cpdef process(self, list records, is_overdue=*)
+    cpdef post(self, Partition partition, record, bint moves_time)
     cdef bint _is_retry(self, Partition partition, Event event)
     cpdef preview(self, Event event)
     cdef bint _must_go_home(self, Partition partition, Event event)
@@ -27,7 +28,9 @@ cdef class BatchScorer:
     cpdef finish(self)
     cdef void _end_batch_of_labels(self, Partition partition)
     cdef void _rescore(self)
-    cdef str _take(self, Partition partition, record, Event event)
+    @cython.locals(results=Results)
+    cdef void _step(self, Partition partition, record, Event event, bint moves_time)
+    cdef str _take(self, Partition partition, record, Event event, bint moves_time)
     cdef str _join(self, Partition partition, record, Event event, counted)
     cpdef _claim(self, Partition partition, record, Event event)
     @cython.locals(room=Room, partition=Partition)

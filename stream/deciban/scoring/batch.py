@@ -59,7 +59,7 @@ class BatchScorer:
         self._histories = histories = state.histories if rules.config.fields.entities else None
         self._rescores = histories is not None and bool(rules.config.output.rescore)
         self._state, self._partitions = state, state.partitions
-        self._takes_posts, self._moves_time = rules.config.input.http, True
+        self._takes_posts = rules.config.input.http
         self.runner = runner = ModelRunner(state.learner, results, state.stored)
         self.cases = Cases(
             rules.reader,
@@ -82,53 +82,27 @@ class BatchScorer:
 
     def process(self, records: list[Record], is_overdue: Callable[[], bool] | None = None) -> int:
         """Returns how many were not reached in time. Between records other threads may read the model."""
-        results, left = self.results, len(records)
+        left = len(records)
         for record in records:
             left -= 1
-            results.events += 1
-            partition, event, turn = self._partitions[record.partition], record.decoded, len(results.fates)
+            self.results.events += 1
+            partition, event = self._partitions[record.partition], record.decoded
             if self._takes_posts and self._must_go_home(partition, event):
                 assert self._forwarder is not None
                 if (home := self._forwarder.bring_home(record, event)) is None:
                     continue
                 partition = home
-            partition.touched, reject, results.answer = True, None, None
-            if event.id is not None and _is_misplaced(event, partition.watermark):
-                results.misplaced.append(event.id)
-            try:
-                what = self._take(partition, record, event)
-            except Rejected as error:
-                if error.cause == "late_label" and event.id is not None:
-                    results.missed.append(event.id)
-                rejecter = self._rules.rejecter
-                what, reject = fates.REJECTED, rejecter.reject(record, event.fields, event.secrets, error)
-                results.reject(record.partition, rejecter.key(record), reject, event.headers)
-                results.answer = Notice("rejected", event.id or "", reject.cause, reject.message)
-            else:
-                partition.count_record()
-                if partition.table.room.load() > 1.0:
-                    self._evict(partition)
-                self.cases.teacher.end_due(partition)
-                if self._rescores:
-                    self._rescore()
-            if results.traces:
-                results.fates.insert(turn, Fate(what, event.id, reject, record, *results.scored or ()))
-                results.scored = None
-            else:
-                record.decoded = None  # freed now, its memory is used again while still in the cache
-            self._give_way()
+            self._step(partition, record, event, True)
             if is_overdue is not None and is_overdue():
                 break
         return left
 
-    def post(self, record: Record, moves_time: bool) -> None:
+    def post(self, partition: Partition, record: Record, moves_time: bool) -> None:
         """Its answer is left in the results. Beside a backlog, its time must not end that backlog's cases."""
-        watermark, start = self._partitions[record.partition].watermark, record.decoded.start
+        watermark, start = partition.watermark, record.decoded.start
         if not moves_time and start <= (record.arrival or NEVER) + _CLOCK_SKEW:
             watermark.posted = max(watermark.posted, start)
-        self._moves_time = moves_time
-        self.process([record])
-        self._moves_time = True
+        self._step(partition, record, record.decoded, moves_time)
 
     def claim_forwarded(self, is_overdue: Callable[[], bool]) -> None:
         """Take the records that other workers have forwarded, where their case is here."""
@@ -188,7 +162,7 @@ class BatchScorer:
 
     def _must_go_home(self, partition: Partition, event: Event) -> bool:
         """A label alone finds its case by being forwarded, and an unusable record is rejected where it is."""
-        if self._forwarder is None or event.id is None or event.error is not None or event.is_posted:
+        if self._forwarder is None or event.id is None or event.error is not None:
             return False
         try:
             return not self.cases.is_label(partition, event)
@@ -207,12 +181,38 @@ class BatchScorer:
         record.decoded.id, record.decoded.headers, record.decoded.was_event = case_id, headers, True
         if self._rules.config.fields.private:  # its reject could not be checked for their plain values
             record.value = None
-        takes_posts, self._takes_posts = self._takes_posts, False
-        self.process([record])
-        self._takes_posts = takes_posts
-        self.results.events -= 1
+        self._step(self._partitions[record.partition], record, record.decoded, True)
 
-    def _take(self, partition: Partition, record: Record, event: Event) -> str:
+    def _step(self, partition: Partition, record: Record, event: Event, moves_time: bool) -> None:
+        """Every record comes here, whether it was read, posted or forwarded."""
+        results, turn = self.results, len(self.results.fates)
+        partition.touched, reject, results.answer = True, None, None
+        if event.id is not None and _is_misplaced(event, partition.watermark):
+            results.misplaced.append(event.id)
+        try:
+            what = self._take(partition, record, event, moves_time)
+        except Rejected as error:
+            if error.cause == "late_label" and event.id is not None:
+                results.missed.append(event.id)
+            rejecter = self._rules.rejecter
+            what, reject = fates.REJECTED, rejecter.reject(record, event.fields, event.secrets, error)
+            results.reject(record.partition, rejecter.key(record), reject, event.headers)
+            results.answer = Notice("rejected", event.id or "", reject.cause, reject.message)
+        else:
+            partition.count_record()
+            if partition.table.room.load() > 1.0:
+                self._evict(partition)
+            self.cases.teacher.end_due(partition)
+            if self._rescores:
+                self._rescore()
+        if results.traces:
+            results.fates.insert(turn, Fate(what, event.id, reject, record, *results.scored or ()))
+            results.scored = None
+        else:
+            record.decoded = None  # freed now, its memory is used again while still in the cache
+        self._give_way()
+
+    def _take(self, partition: Partition, record: Record, event: Event, moves_time: bool) -> str:
         if event.error is not None:
             raise event.error
         results, watermark, resume = self.results, partition.watermark, self._resume
@@ -221,7 +221,7 @@ class BatchScorer:
             return fates.RESENT
         if resume is None:
             fate = self._join(partition, record, event, None)
-        elif resume.passes_over(event, None if watermark.is_wild(event.start) else record.time):
+        elif resume.passes_over(event, watermark):
             results.passed_over += 1
             fate = fates.PASSED_OVER
             if event.start < resume.start:
@@ -231,7 +231,7 @@ class BatchScorer:
             fate = self._join(partition, record, event, resume.counted(event, watermark.now))
         if event.digest is not None and results.answer is not None and (event.is_posted or fate in _ANSWERED):
             receipts.keep(partition, event, results.answer)
-        time = self.cases.witnessed(event, fate) if self._moves_time else NEVER
+        time = self.cases.witnessed(event, fate) if moves_time else NEVER
         before, claimed = watermark.now, event.time if time == NEVER else time
         wild = claimed != NEVER and watermark.is_wild(claimed)
         if wild:

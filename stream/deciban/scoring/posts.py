@@ -49,7 +49,7 @@ class Posts:
             standing = labels.get(event.id)
             try:
                 if receipts.find(partition, event) is None:
-                    evidence[event.id] = self._check(partition, record, evidence.get(event.id))
+                    evidence[event.id] = self._check(partition, event, evidence.get(event.id))
                 if len({standing, event.label} - {None}) > 1 and not self._rules.policy.corrections:
                     raise contradiction()
             except Rejected as error:
@@ -59,12 +59,12 @@ class Posts:
 
     def take(self, record: Record, moves_time: bool) -> Score | Notice:
         event, partition, results = record.decoded, self._partition(record), self._scoring.results
+        results.events += 1
         if (receipt := receipts.find(partition, event)) is not None:
-            results.events += 1
             results.retries += 1
             return receipts.first_answer(partition, event.id, receipt, self._rules.publisher)
         record.partition = partition.number
-        self._scoring.post(record, moves_time)
+        self._scoring.post(partition, record, moves_time)
         if results.answer is not None:
             return results.answer
         answer = self._unpublished(partition, event)
@@ -72,24 +72,23 @@ class Posts:
         return answer
 
     def _check(
-        self, partition: Partition, record: Record, earlier: dict[str, Any] | None
+        self, partition: Partition, event: Event, earlier: dict[str, Any] | None
     ) -> dict[str, Any] | None:
         """Raise what taking it would, or why a caller cannot mean it.
 
         `earlier` is the id's evidence so far in the same post, and is returned with this record's.
         """
-        event, cases, resume = record.decoded, self._scoring.cases, self._rules.resume
-        time = None if partition.watermark.is_wild(event.start) else record.time
-        if resume is not None and resume.passes_over(event, time) and event.label is None:
+        case_id, cases, resume = event.id or "", self._scoring.cases, self._rules.resume
+        if resume is not None and resume.passes_over(event, partition.watermark) and event.label is None:
             raise Rejected(
                 "closed_id", "the event is from before input.start, or the initial model has had it"
             )
-        entry, ending = partition.entry(event.id), partition.closed.ending(event.id)
+        entry, ending = partition.entry(case_id), partition.closed.ending(case_id)
         cases.clear_default(event, None if ending is not None else entry)
         if earlier is None and isinstance(entry, Case):
             earlier = entry.features
         if event.label is not None:
-            cases.check_label(partition, event.id, entry, ending, event, event.label)
+            cases.check_label(partition, case_id, entry, ending, event, event.label)
             if ending is not None or earlier is not None or cases.is_label(partition, event):
                 return earlier
         elif ending is not None and entry is None:

@@ -29,6 +29,7 @@ from deciban.scoring.state.closed import is_repeated
 from deciban.scoring.state.entries import ENTRY, Unsampled, pack
 from deciban.scoring.state.partition import Partition
 from deciban.scoring.state.turns import TurnsState
+from deciban.scoring.state.watermark import Watermark
 
 _DIGEST_BYTES = 8
 
@@ -92,9 +93,10 @@ class Resume:
         counted.features = self._ignored.without(counted.features)
         return counted
 
-    def passes_over(self, event: Event, time: float | None) -> bool:
+    def passes_over(self, event: Event, watermark: Watermark) -> bool:
         """Raises Rejected for a new label of a case that the history closed, since its event is not kept."""
         point, event_id = self._point, event.id
+        time = None if event.start == NEVER or watermark.is_wild(event.start) else event.start
         if time is not None and time < self.start:
             return True
         if event_id is None or not (point.open or self._settled):

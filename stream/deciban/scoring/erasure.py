@@ -8,7 +8,7 @@ from msgspec import structs
 
 from deciban.events.rejects import Reject
 from deciban.model.row import Row
-from deciban.scoring.forwarding import ForwardedLabels
+from deciban.scoring.forwarding import ForwardedRecords
 from deciban.scoring.state.case import Case, Entry
 from deciban.scoring.state.entries import EarlyLabel, Unsampled, pack
 from deciban.scoring.state.store import CasesStore
@@ -67,15 +67,15 @@ def erase_from_cases(store: CasesStore, eraser: Eraser, *, rewrite_all: bool = F
     return changed
 
 
-def erase_from_forwarded(forwarded: ForwardedLabels, eraser: Eraser) -> None:
+def erase_from_forwarded(forwarded: ForwardedRecords, eraser: Eraser) -> None:
     for case_id in forwarded.ids():
-        labels = forwarded.of(case_id)
-        for label in labels:
-            label.reject, label.headers = eraser.reject(label.reject), eraser.headers(label.headers)
-            if label.event is not None:
-                label.event = msgspec.json.encode(eraser.copied(msgspec.json.decode(label.event)))
-        if labels != forwarded.of(case_id):
-            forwarded.put(case_id, labels)
+        records = forwarded.of(case_id)
+        for record in records:
+            record.reject, record.headers = eraser.reject(record.reject), eraser.headers(record.headers)
+            if record.event is not None:
+                record.event = msgspec.json.encode(eraser.copied(msgspec.json.decode(record.event)))
+        if records != forwarded.of(case_id):
+            forwarded.put(case_id, records)
             forwarded.rows.relieve()
 
 

@@ -19,7 +19,7 @@ Take = Callable[[Partition, Record, Event], None]  # brings a label to its case,
 
 class Forwarder:
     def __init__(self, state: State, rejecter: Rejecter, results: Results) -> None:
-        self._partitions, self._labels = state.partitions, state.forwarded
+        self._partitions, self._forwarded = state.partitions, state.forwarded
         self._state, self._rejecter, self._results = state, rejecter, results
 
     def bring_home(self, record: Record, event: Event) -> Partition | None:
@@ -33,14 +33,16 @@ class Forwarder:
             place = Reject("", "", record.input, record.partition, record.offset)
             arrival = NEVER if record.arrival is None else record.arrival
             fields = msgspec.json.encode(event.fields, enc_hook=str)
-            self._labels.forward(event.id, Forwarded(home, place, None, arrival, None, event.headers, fields))
+            self._forwarded.forward(
+                event.id, Forwarded(home, place, None, arrival, None, event.headers, fields)
+            )
             self._results.forwarded_events += 1
         return partition
 
     def forward(self, partition: Partition, record: Record, event: Event) -> None:
         """A label that waits on this partition, unless it says nothing new."""
         assert event.id is not None
-        early, before = partition.cases.get(event.id), self._labels.labels_of(event.id)
+        early, before = partition.cases.get(event.id), self._forwarded.labels_of(event.id)
         own = [(each.label, each.time) for each in before if each.origin == partition.number]
         if isinstance(early, EarlyLabel) and event.label is not None:
             if own and own[-1][0] == event.label and own[-1][1] >= event.time:
@@ -50,15 +52,15 @@ class Forwarder:
             unmatched = Rejected("unmatched_label", CAUSES["unmatched_label"])
             reject = self._rejecter.reject(record, event.fields, event.secrets, unmatched)
             label = Forwarded(partition.number, reject, event.label, event.time, event.weight, event.headers)
-            self._labels.forward(event.id, label)
+            self._forwarded.forward(event.id, label)
             self._results.forwarded_labels += 1
 
     def withdraw(self, partition: Partition, case_id: str) -> None:
-        self._labels.take(case_id, partition.number)
+        self._forwarded.take(case_id, partition.number)
 
     def claim(self, partition: Partition, case_id: str, take: Take, is_new: bool) -> None:
         """Give a case its forwarded labels. One that `is_new` has had those that waited on its partition."""
-        if not (labels := self._labels.take(case_id)):
+        if not (labels := self._forwarded.take(case_id)):
             return
         partition.touched = True
         for label in labels:
@@ -74,12 +76,12 @@ class Forwarder:
 
     def take_news(self, take: Take, arrive: Callable[[str, Record, Headers | None], None]) -> bool:
         """Act on one id whose records came or went on another worker. False if there is none."""
-        if (case_id := self._labels.next_news()) is None:
+        if (case_id := self._forwarded.next_news()) is None:
             return False
         while True:  # in the order in which they came
             if (holder := self._state.holder(case_id)) is not None:
                 self.claim(holder, case_id, take, is_new=False)
-            if (moved := self._labels.take_event(case_id, self._partitions)) is None:
+            if (moved := self._forwarded.take_event(case_id, self._partitions)) is None:
                 break
             place, arrival = moved.reject, None if moved.time == NEVER else moved.time
             record = Record(moved.event, place.offset, moved.origin, None, arrival, place.source)
@@ -90,7 +92,7 @@ class Forwarder:
 
     def _end_waits(self, case_id: str) -> None:
         """Those of labels that have been claimed."""
-        origins = {label.origin for label in self._labels.labels_of(case_id)}
+        origins = {label.origin for label in self._forwarded.labels_of(case_id)}
         for number, partition in self._partitions.items():
             if number in origins or partition.knows(case_id):
                 continue

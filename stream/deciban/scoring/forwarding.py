@@ -55,18 +55,18 @@ class Owner(Struct, array_like=True, frozen=True):
 
 
 class _Changes(Struct):
-    """A changelog entry. The snapshot is one too, with no labels."""
+    """A changelog entry. The snapshot is one too, with no records."""
 
-    labels: list[tuple[str, Forwarded, bool]] = []  # with its id, and whether it comes or goes
+    labels: list[tuple[str, Forwarded, bool]] = []  # or events: the id, and whether it comes or goes
     heard: dict[int, Progress] = {}
     owners: dict[int, Owner] = {}
 
 
-FORMAT = Format("changelog of forwarded labels", b"LABL", _Changes)
+FORMAT = Format("changelog of forwarded records", b"LABL", _Changes)
 _unpack = msgspec.msgpack.Decoder(list[Forwarded]).decode
 
 
-class ForwardedLabels:
+class ForwardedRecords:
     """It also knows each partition's progress and owner."""
 
     def __init__(self) -> None:
@@ -91,12 +91,12 @@ class ForwardedLabels:
         except NONSENSE as error:
             raise damaged(FORMAT.name, error) from None
 
-    def put(self, case_id: str, labels: list[Forwarded]) -> None:
-        self.rows.put(case_id.encode(), msgspec.msgpack.encode(labels) if labels else None)
+    def put(self, case_id: str, records: list[Forwarded]) -> None:
+        self.rows.put(case_id.encode(), msgspec.msgpack.encode(records) if records else None)
 
-    def forward(self, case_id: str, label: Forwarded) -> None:
-        self._note(case_id, label, True)
-        self._made.labels.append((case_id, label, True))
+    def forward(self, case_id: str, record: Forwarded) -> None:
+        self._note(case_id, record, True)
+        self._made.labels.append((case_id, record, True))
 
     def labels_of(self, case_id: str) -> list[Forwarded]:
         return [each for each in self.of(case_id) if each.event is None]
@@ -113,16 +113,16 @@ class ForwardedLabels:
         return next(iter(self._remove(case_id, first)), None)
 
     def _remove(self, case_id: str, taken: list[Forwarded]) -> list[Forwarded]:
-        for label in taken:
-            self._note(case_id, label, False)
-            self._made.labels.append((case_id, label, False))
+        for record in taken:
+            self._note(case_id, record, False)
+            self._made.labels.append((case_id, record, False))
         return taken
 
     def ids(self) -> Iterator[str]:
         return (key.decode(errors="replace") for key, _ in self.rows.scan())
 
     def next_news(self) -> str | None:
-        """An id whose labels came or went elsewhere. Once none is left, `heard` is up to date."""
+        """An id whose records came or went elsewhere. Once none is left, `heard` is up to date."""
         if (case_id := next(self._backlog, None)) is None and self._news:
             self._backlog, self._news = iter(self._news), []
             case_id = next(self._backlog)
@@ -151,8 +151,8 @@ class ForwardedLabels:
 
     def apply(self, change: bytes) -> None:
         changes = FORMAT.unseal(change)
-        for case_id, label, comes in changes.labels:
-            self._note(case_id, label, comes)
+        for case_id, record, comes in changes.labels:
+            self._note(case_id, record, comes)
             self._news.append(case_id)
         self._reported.update(changes.heard)
         if changes.owners:
@@ -164,8 +164,8 @@ class ForwardedLabels:
     def keys(self, change: bytes) -> Iterator[bytes]:
         return (case_id.encode() for case_id, _, _ in FORMAT.unseal(change).labels)
 
-    def _note(self, case_id: str, label: Forwarded, comes: bool) -> None:
-        self.put(case_id, [each for each in self.of(case_id) if not each.is_same(label)] + [label] * comes)
+    def _note(self, case_id: str, record: Forwarded, comes: bool) -> None:
+        self.put(case_id, [each for each in self.of(case_id) if not each.is_same(record)] + [record] * comes)
 
 
 def home_of(case_id: str, partition_count: int) -> int:

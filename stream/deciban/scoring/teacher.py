@@ -13,7 +13,7 @@ from deciban.events.rejects import Reject
 from deciban.histories import Visit
 from deciban.model.bounds import probability
 from deciban.scoring import fates
-from deciban.scoring.forwarding import ForwardedLabels
+from deciban.scoring.forwarding import ForwardedRecords
 from deciban.scoring.policy import LabelPolicy
 from deciban.scoring.publisher import Publisher
 from deciban.scoring.results import Results
@@ -36,7 +36,7 @@ class Teacher:
         publisher: Publisher,
         runner: ModelRunner,
         histories: SharedHistories | None,
-        forwarded: ForwardedLabels,
+        forwarded: ForwardedRecords,
         results: Results,
     ) -> None:
         self.heard_until = math.inf  # the time up to which all labels have come

@@ -10,7 +10,7 @@ from deciban.model.learner import Learner
 from deciban.model_file import ModelFile
 from deciban.names import FORWARDED, HISTORIES, MODEL
 from deciban.scoring import lessons
-from deciban.scoring.forwarding import ForwardedLabels
+from deciban.scoring.forwarding import ForwardedRecords
 from deciban.scoring.lock import ModelLock
 from deciban.scoring.model_store import ModelStore
 from deciban.scoring.results import Results
@@ -48,7 +48,7 @@ class State:
         self.room = Room()
         self.recent: RecentRisks | None = None  # of a partition that it has or had, for a preview
         self.histories = SharedHistories(config, self.lock)
-        self.forwarded = ForwardedLabels()
+        self.forwarded = ForwardedRecords()
         self.derivations = derivations_of(config.fields)
         self.model = ModelStore(config, self.lock, check_fit, self._configure)
 
@@ -131,8 +131,8 @@ class State:
             yield Change(MODEL, lessons.FORMAT.seal(lessons.Lessons(results.slots.names, results.lessons)))
         if (updates := self.histories.take_change(reached)) is not None:
             yield Change(HISTORIES, updates)
-        if (labels := self.forwarded.take_change()) is not None:
-            yield Change(FORWARDED, labels)
+        if (forwarded := self.forwarded.take_change()) is not None:
+            yield Change(FORWARDED, forwarded)
         for store in self.stores.values():
             if self.stored and (store.partition.touched or store.rows.pending):
                 store.store_head()

@@ -26,4 +26,4 @@ cdef class Inputs:
     @cython.locals(slot=Py_ssize_t)
     cdef inline Py_ssize_t _slot_of(self, unsigned int key) noexcept
 
-cdef bytes _little_endian(bytes packed)
+cpdef bytes little_endian(bytes packed, str typecode)

@@ -43,14 +43,14 @@ class Inputs:
     def pack(self) -> bytes:
         for index in range(HEAD, HEAD + self._count):
             self._words[index + self._count] = self._words[index + self._room]
-        return _little_endian(raw.first_bytes(self._bytes, 4 * HEAD + 8 * self._count))
+        return little_endian(raw.first_bytes(self._bytes, 4 * HEAD + 8 * self._count), "I")
 
     def unpack(self, packed: bytes) -> None:
         if len(packed) % 8 or not packed:
             raise ValueError(f"a case's inputs have {len(packed)} bytes")
         self._count = len(packed) // 8 - 1
         self._reserve(self._count)
-        raw.put_bytes(self._bytes, 0, _little_endian(packed), 0, len(packed))
+        raw.put_bytes(self._bytes, 0, little_endian(packed, "I"), 0, len(packed))
         self.labels = self._words[1] & 0x7FFFFFFF
         self.labels = self.labels << 32 | self._words[0]
         size = 1
@@ -74,9 +74,10 @@ class Inputs:
         return slot
 
 
-def _little_endian(packed: bytes) -> bytes:
+def little_endian(packed: bytes, typecode: str) -> bytes:
+    """An array's bytes from the machine's order to the stored one, or back."""
     if not _BIG_ENDIAN:
         return packed
-    words = array("I", packed)
+    words = array(typecode, packed)
     words.byteswap()
     return words.tobytes()

@@ -1,11 +1,11 @@
 """The forest in its stored form. What is loaded is checked, since compiled code looks it up unchecked."""
 
-import sys
 from array import array
 
 from msgspec import structs
 
 from deciban.model.features.feature import Feature
+from deciban.model.inputs import little_endian
 from deciban.model.leaves.forest import Forest
 from deciban.model.leaves.tree import Tree
 from deciban.model.stored import version_3 as stored
@@ -70,14 +70,8 @@ def _tree(saved: stored.Tree, forest: Forest) -> Tree:
 
 
 def _packed(native: bytes) -> bytes:
-    return _little_endian(array("d", native)).tobytes()
+    return little_endian(native, "d")
 
 
 def _unpacked(packed: bytes) -> "array[float]":
-    return _little_endian(array("d", packed))
-
-
-def _little_endian(values: "array[float]") -> "array[float]":
-    if sys.byteorder == "big":
-        values.byteswap()
-    return values
+    return array("d", little_endian(packed, "d"))

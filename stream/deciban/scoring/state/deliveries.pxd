@@ -13,4 +13,5 @@ cdef class Deliveries:
     cdef Py_ssize_t ahead(self)
     cdef void note_event(self, double time, double now)
     cdef double believed_until(self, double now)
+    cdef double _others(self, bint label)
     cdef void _count(self, bint label)

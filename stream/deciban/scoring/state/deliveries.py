@@ -48,8 +48,10 @@ class Deliveries:
         self.crowd, self.last_time = self.crowd + 1.0, time
         if not is_lesson:
             return
-        others = (self.noes if label else self.yeses) / (self.noes + self.yeses)
-        self.run, self.last_label = others + (self.run if label == self.last_label else 0.0), label
+        self.run, self.last_label = (
+            self._others(label) + (self.run if label == self.last_label else 0.0),
+            label,
+        )
         self.pouring = self.pouring or self.run > LONGEST_RUN / 2.0
         self.has_news = self.has_news or label
         self._count(label)
@@ -60,7 +62,7 @@ class Deliveries:
         self._count(False)
 
     def note_taught(self, label: bool) -> None:
-        others = (self.noes if label else self.yeses) / (self.noes + self.yeses)
+        others = self._others(label)
         self.streak = max(self.streak, 0.0) + others if label else min(self.streak, 0.0) - others
 
     def ahead(self) -> int:
@@ -87,6 +89,10 @@ class Deliveries:
             raise ValueError("the labels' counts are below 0")
         for name in state.__struct_fields__:
             setattr(self, name, getattr(state, name))
+
+    def _others(self, label: bool) -> float:
+        """The other class's share, by which one label lengthens a run."""
+        return (self.noes if label else self.yeses) / (self.noes + self.yeses)
 
     def _count(self, label: bool) -> None:
         self.noes, self.yeses = self.noes + (not label), self.yeses + label

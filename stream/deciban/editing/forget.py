@@ -45,9 +45,8 @@ def forget(config: Config, field: str, text: str) -> Forgotten:
     if not text.strip():
         raise DecibanError("the value to forget is empty")
     fields = config.fields
-    id_name = (
-        parts(fields.id)[0] if len(parts(fields.id)) == 1 else "id"
-    )  # as scores have it, if it has parts
+    # One that has parts is named as in a score.
+    id_name = parts(fields.id)[0] if len(parts(fields.id)) == 1 else "id"
     if field in (*parts(fields.time), fields.label, fields.due, fields.weight):
         raise DecibanError(f"a case cannot go on without its {field}: forget its {id_name} instead")
     engine, removed, failures = Engine(config, check_fit=False), Counter[str](), list[str]()

@@ -24,9 +24,8 @@ YOUNG = 500  # labels, before which nothing is sampled
 OUTGROWN = 2  # evidence from a model less than half this one's age says little of how far to trust today's
 # These three are lags, in lessons.
 PROMPT = 0.1  # below it, nearly every lesson follows its own score
-SLOW = (
-    100.0  # past it, certainty fades by the square of the lag more slowly: no quicker than it can be checked
-)
+# Past this, certainty fades by the square of the lag more slowly: no quicker than it can be checked.
+SLOW = 100.0
 STALE = 1000.0  # past it, any drift is over before its lessons come
 CURVE_AGES = 0.5  # the curve forgets so much as the model's age grows e-fold, since young scores were others
 CURVE_FADES = 3e-5  # and so much a lesson
@@ -87,9 +86,8 @@ class Update:
             highest = max(highest, reading.evidence)
             if reading.kind == features.CATEGORY:  # a history's numbers change once the yeses stop
                 lowest = min(lowest, reading.evidence)
-        if (
-            lowest < -TELLING or highest < TELLING
-        ):  # its counts must bear it out, or a wrong block would spread
+        # Its counts must bear it out, or a wrong block would spread.
+        if lowest < -TELLING or highest < TELLING:
             return
         model.revision += 1
         then.unpack(inputs)

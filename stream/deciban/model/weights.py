@@ -145,9 +145,8 @@ def _leaf_rows(model: Parameters, names: tuple[Any, ...] | None) -> list[Weight]
 
 def _leaf_summaries(model: Parameters) -> list[Summary]:
     found, scale = [], _leaf_scale(model)
-    paired = [
-        set(names) for names in (*model.named_pairs, *map(_name, model.pairs.active))
-    ]  # they have a line
+    # These have a line already.
+    paired = [set(names) for names in (*model.named_pairs, *map(_name, model.pairs.active))]
     events = {tree: max(tree.events(), 1e-9) for tree in model.forest.trees}
     for group, members in model.forest.groups().items():
         effect = scale * sum(

@@ -55,10 +55,8 @@ def erase_from_cases(store: CasesStore, eraser: Eraser, *, rewrite_all: bool = F
             keys = {name: key for name, key in entry.visit.keys.items() if eraser.keeps_entity(name, key)}
             entry.visit = structs.replace(entry.visit, keys=keys)
         if has_changed := _content(entry) != before:
-            if not isinstance(
-                entry, Unsampled
-            ):  # with the rest of a record, its digest would confirm a guess
-                entry.receipts = None
+            if not isinstance(entry, Unsampled):
+                entry.receipts = None  # with the rest of a record, its digest would confirm a guess
             changed[partition.closed.ending(case_id) is None] += 1
         return has_changed or (rewrite_all and isinstance(entry, Case))
 

@@ -14,9 +14,8 @@ from deciban.scoring.runner import ModelRunner
 from deciban.scoring.shared_histories import SharedHistories
 from deciban.scoring.state.partition import Partition
 
-MOST_RESCORED = (
-    250  # for a yes and one of its entities, on each worker: the newest, which can still be stopped
-)
+# For a yes and one of its entities, on each worker: the newest, which can still be stopped.
+MOST_RESCORED = 250
 # A move matters if it changes the decision, or if it is large both as a ratio and as a difference.
 LEAST_ODDS_RATIO = 2.0
 LEAST_DIFFERENCE = 0.01

@@ -26,9 +26,8 @@ from deciban_connectors.contract import RetriableError
 _ROOT = "deciban-schema.proto"
 _FILE_NAME = re.compile(r"\w[\w.+@-]{0,200}(/\w[\w.+@-]{0,200}){0,20}", re.ASCII)
 _MAP_ENTRY = re.compile(r"\boption\s+map_entry\s*=\s*true\s*;")
-_MARK = descriptor_pb2.DescriptorProto.ReservedRange(
-    start=536_870_123, end=536_870_124
-)  # any unlikely number
+# Any unlikely number will do.
+_MARK = descriptor_pb2.DescriptorProto.ReservedRange(start=536_870_123, end=536_870_124)
 _WARNING = re.compile(r"^W\d|(?i:warning)")
 _SECONDS = 60
 # What serializers import without registering. protoc brings google/protobuf itself.

@@ -126,6 +126,13 @@ def test_a_late_case_that_is_sent_again_keeps_its_score_and_still_learns_no_futu
     assert daemon.engine.scorer.case("late")["inputs"] == inputs
 
 
+@pytest.mark.parametrize("has_own_label", [False, True])
+def test_a_yes_does_not_lower_the_revised_probability_of_its_late_case(has_own_label):
+    daemon, _ = late_in_a_burst()
+    [outcome] = daemon.send((LATE | {"id": "later"} if has_own_label else {"id": "late"}) | {"label": True})
+    assert outcome["revised_probability"] > outcome["probability"] - 0.01 > 0.85
+
+
 def test_a_yes_on_its_card_does_not_clear_a_late_case():
     daemon, _ = late_in_a_burst(rescore=True)
     daemon.send({"id": 3, "time": 90_010, "label": True})

@@ -219,6 +219,8 @@ class Cases:
                 score.revised_probability = self._runner.learn_now(
                     prediction, event, inputs, self._shows(score.kind)
                 )
+                if unlearned and score.revised_probability is not None:
+                    score.revised_probability = self._runner.probability(inputs.features() | unlearned)
                 self._runner.decided(score.decision, label, 1)
             else:
                 results.void_labels += 1

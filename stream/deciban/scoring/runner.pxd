@@ -17,6 +17,7 @@ cdef class ModelRunner:
 
     cpdef Prediction predict(self, features)
     cdef learn_now(self, Prediction prediction, Event event, Row row, bint revises)
+    cdef double probability(self, dict features)
     cdef double revised(self, Case case)
     cdef void teach(self, str case_id, Case case, double yeses, double events, bint whole)
     cdef void hold(self, str case_id, Case case)

@@ -42,9 +42,14 @@ class ModelRunner:
         self.learner.learn(prediction, label, weight)
         return None
 
+    def probability(self, features: dict[str, Any]) -> float:
+        return bounds.probability(self.learner.log_odds(Row(features)))
+
     def revised(self, case: Case) -> float:
         """A case's probability by today's model."""
         try:
+            if case.details.unlearned:
+                return self.probability(case.scored_features)
             return bounds.probability(self.learner.log_odds(case.row))
         except NONSENSE as error:  # its features were scored once, so they have changed since
             raise damaged(ENTRY, error) from None

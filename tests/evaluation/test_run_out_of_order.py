@@ -2,6 +2,7 @@
 
 import json
 import random
+from tempfile import mkdtemp
 
 import pytest
 
@@ -22,12 +23,13 @@ ORDERS = {
 }
 
 
-@pytest.fixture
-def run(command, tmp_path):
+@pytest.fixture(params=["in memory", "stored"])
+def run(command, tmp_path, request):
     """The yeses that stand at the end, or the error."""
 
     def run(events, labels=None):
-        (tmp_path / "c.yaml").write_text("labels: {on_expiry: negative, window: 4d}")
+        state = f"state: {{dir: {mkdtemp(dir=tmp_path)}}}" * (request.param == "stored")
+        (tmp_path / "c.yaml").write_text("labels: {on_expiry: negative, window: 4d}\n" + state)
         files = ["--input", write_lines(tmp_path / "events.jsonl", events)]
         files += ["--labels", write_lines(tmp_path / "labels.jsonl", labels)] if labels else []
         status, output, errors = command("run", tmp_path / "c.yaml", *files)

@@ -129,6 +129,7 @@ class _Loop:
         if _is_news(commit, results):
             self._commit(commit, results)
         self._first_events.warn()
+        self._order.finish(self._state)
 
     def _commit(self, commit: Commit, results: Results) -> bool:
         self._order.note(results)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from deciban.cli import export
 from deciban.errors import DecibanError
 
 log = logging.getLogger(__name__)
@@ -31,21 +32,9 @@ def add_parser(subparsers: Any) -> None:
         description="Score each event of a file before learning its label, and report the quality.",
         epilog=_EXAMPLES,
     )
+    export.add_arguments(parser, "label")
     add = parser.add_argument
-    add(
-        "files",
-        metavar="FILE",
-        nargs="+",
-        help="CSV, TSV, Parquet or JSON Lines, or a folder; - is standard input",
-    )
     add("--config", metavar="CONFIG", help="take fields, labels, model and how to read from this YAML file")
-    add("--label", metavar="NAME", help="the label's column (default: label)")
-    add("--positive", metavar="VALUE", action="append", help="a label that means yes; may be repeated")
-    add("--negative", metavar="VALUE", action="append", help="a label that means no; may be repeated")
-    add("--label-time", metavar="NAME", help="hold each label back until the time in this column")
-    add("--labels", metavar="FILE", help="take the labels from a second file, by their events' ids")
-    add("--decimal", metavar="CHAR", choices=(".", ","), help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="the files' encoding, such as cp1252 (default: utf-8)")
     shares = {"metavar": "SHARE", "type": _share, "action": "append", "default": []}
     add("--budget", help="find the threshold that flags this share of events, such as 1%%", **shares)
     add("--precision", help="find the threshold that gives this precision, such as 50%%", **shares)
@@ -84,11 +73,7 @@ def _evaluate(args: argparse.Namespace) -> None:
     from deciban_connectors.files.source import name_of
 
     _check_outputs(args)
-    overrides = {
-        "fields": {"label": args.label, "positive": args.positive, "negative": args.negative},
-        "input": {"decimal": args.decimal, "encoding": args.encoding},
-    }
-    config = load_config(args.config, overrides, need_io=False)
+    config = load_config(args.config, export.overrides(args), need_io=False)
     plan = Plan(
         config,
         has_config=bool(args.config),

@@ -28,7 +28,7 @@ def add_parser(subparsers: Any) -> None:
     add("--output", metavar="FILE", help="where the scores go; - is standard output")
     add("--state", metavar="DIR", help="keep the state here, so that a later run resumes")
     add("--label", metavar="NAME", help="the label's field or column (default: label)")
-    add("--decimal", metavar="CHAR", choices=(".", ","), help="a table's decimal mark: . or ,")
+    add("--decimal", metavar="CHAR", choices=(".", ","), help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="the files' text encoding (default: utf-8)")
     parser.set_defaults(handler=_run)
 

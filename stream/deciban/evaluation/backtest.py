@@ -109,7 +109,10 @@ class Backtest:
 
     @cached_property
     def scores(self) -> Any:
-        """A frame with each row's `id`, `probability`, `decision` and `reasons`."""
+        """A frame with each row's `id`, `probability`, `decision` and `reasons`. Private values are hashed.
+
+        For a file it is of the first library that is installed, and lacks the lines that are only labels.
+        """
         fields, scores = self._evaluation.config.fields, [row.score for row in self._rows]
         like = _blank(len(scores)) if self._like is None else self._like
         columns = {name: [score.get(name) for score in scores] for name in _COLUMNS}

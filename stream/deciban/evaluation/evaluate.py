@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from deciban.config.schema import Config, Output
@@ -17,23 +16,21 @@ from deciban.detection.proposal import Proposal
 from deciban.detection.source import Opener, missing_field, read_sample
 from deciban.errors import DecibanError
 from deciban.evaluation import advice, columns
-from deciban.evaluation.against import Comparison, compare
-from deciban.evaluation.ledger import Entries, Ledger
+from deciban.evaluation.figures import Figures, measure
+from deciban.evaluation.ledger import Ledger
 from deciban.evaluation.left_out import MATURING, NOT_COUNTED, LateYeses, LeftOut, Omission, by_cause
-from deciban.evaluation.periods import Period, fall, periods
+from deciban.evaluation.periods import fall
 from deciban.evaluation.plan import Plan
 from deciban.evaluation.progress import with_progress
 from deciban.evaluation.rows import Rows
 from deciban.evaluation.saved_model import SavedModel
-from deciban.evaluation.thresholds import USUAL_BUDGET, USUAL_BUDGETS, Answer, answers
 from deciban.evaluation.timeline import Timeline
 from deciban.events.gate import Gate
 from deciban.events.sample import Sample
 from deciban.garbage import rare_collections
 from deciban.model_file import ModelFile
 from deciban.monitor.decisions import DecisionTally
-from deciban.monitor.exact import Floats, Predictions, Recorder
-from deciban.monitor.quality import Point
+from deciban.monitor.exact import Recorder
 from deciban.scoring.results import Results
 from deciban.scoring.scorer import Scorer
 from deciban_connectors.disk import scratch
@@ -48,15 +45,8 @@ class Evaluation(NamedTuple):
     config: Config  # without its private key
     scorer: Scorer
     counts: dict[str, int]
-    whole: Predictions
-    warm: Predictions | None  # those given after warm-up
-    history: list[Point]  # of the whole
-    periods: list[Period]  # after warm-up
-    events_a_day: float | None
-    answers: list[Answer]
-    budgets: list[Answer]  # those among the answers, or else a usual one
+    figures: Figures
     decisions: DecisionTally
-    against: tuple[str, Comparison, Comparison | None] | None  # its column, on the whole and after warm-up
     verdict: str | None  # said when the base rate is not beaten
     warnings: list[str]
     notes: list[str]  # what the figures rest on
@@ -151,36 +141,16 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     if whole is None:
         raise _nothing_learned(sample, config, omitted, has_labels_file=file is not None)
     late = advice.about_timeline(timeline, keys, counts["revisions"] * in_rows, plan.has_config)
-    judged, against = warm or whole, None
-    all_entries, entries = ledger.of(whole), ledger.of(judged)
-    in_order, times = _in_order(whole, all_entries)
-    by_period = periods(*_in_order(judged, entries))
-    found = [str(it) for it in (late_yeses, fall(by_period)) if it]
+    figures = measure(whole, warm, ledger, plan, bool(fields.value))
+    found = [str(it) for it in (late_yeses, fall(figures.periods)) if it]
     warnings += _warn([*omitted, *found, *advice.about_figures(whole.metrics, keys.time is not None), *late])
-    asked, daily = (
-        plan.budgets or (USUAL_BUDGETS if fields.value else ()),
-        ledger.events_a_day(judged, entries),
-    )
-    budgets = asked or (USUAL_BUDGET,)
-    answered = answers(judged, entries.values if fields.value else None, daily, budgets, plan.precisions)
-    if plan.against:
-        if (overall := compare(whole, all_entries, budgets)) is None:
-            raise DecibanError(f"--against needs numbers in {plan.against!r}, for both yeses and noes")
-        against = plan.against, overall, compare(warm, entries, budgets) if warm else None
     matches = {key: timeline.counts[key] for key in ("matched", "listed")}
     return Evaluation(
         config=replace(config, fields=replace(fields, private_key=None)),
         scorer=scorer,
         counts=dict(counts),
-        whole=whole,
-        warm=warm,
-        history=in_order.history(times),
-        periods=by_period,
-        events_a_day=daily,
-        answers=answered[0 if asked else 1 :],
-        budgets=answered[: len(budgets)],
+        figures=figures,
         decisions=decisions,
-        against=against,
         verdict=advice.verdict(
             whole,
             warm,
@@ -214,12 +184,6 @@ def _replay(scorer: Scorer, timeline: Timeline, saved: SavedModel | None) -> Ite
     with scorer.batch(results := Results(traces=True), stops=False) as scoring:
         scoring.finish()
     yield results
-
-
-def _in_order(predictions: Predictions, entries: Entries) -> tuple[Predictions, Floats | None]:
-    """That of their events, and those events' times."""
-    order = np.argsort(entries.places, kind="stable")
-    return predictions.part(order), None if entries.times is None else entries.times[order]
 
 
 def _nothing_learned(

@@ -10,7 +10,8 @@ from deciban.web.report import Finding
 
 
 def headline(evaluation: Evaluation) -> Iterator[Finding]:
-    metrics, comparison = (evaluation.warm or evaluation.whole).metrics, None
+    figures, comparison = evaluation.figures, None
+    metrics = (figures.warm or figures.whole).metrics
     ours, base = metrics.log_loss, metrics.base_rate_log_loss
     if metrics.roc_auc is None:
         yield Finding("warn", "Nothing can be judged.", "The labels are all of one class.")
@@ -20,10 +21,10 @@ def headline(evaluation: Evaluation) -> Iterator[Finding]:
     else:
         lead, _, cause = (evaluation.verdict or "").partition(". ")
         yield Finding("bad", f"{lead}.", cause)
-    if evaluation.against:
-        column, whole, warm = evaluation.against
+    if figures.against:
+        column, whole, warm = figures.against
         yield _against(brief(column), comparison := warm or whole)
-    for answer in evaluation.budgets if metrics.positives else ():
+    for answer in figures.budgets if metrics.positives else ():
         yield _budget(answer, comparison)
 
 

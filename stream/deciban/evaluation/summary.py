@@ -31,12 +31,12 @@ _FOUND = {
 
 def figures(evaluation: Evaluation) -> dict[str, Any]:
     start, against = evaluation.replay_from, None
-    if evaluation.against:
-        column, whole, warm = evaluation.against
+    if evaluation.figures.against:
+        column, whole, warm = evaluation.figures.against
         against = {"column": column, **msgspec.structs.asdict(whole), "after_warm_up": warm}
     found = {
         "events": evaluation.counts["scores"],
-        **msgspec.structs.asdict(evaluation.whole.metrics),
+        **msgspec.structs.asdict(evaluation.figures.whole.metrics),
         "maturing": evaluation.maturing,
         "not_counted": evaluation.not_counted,
         "late_yeses": evaluation.late_yeses,
@@ -44,9 +44,9 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
         "notes": evaluation.notes,
         "labels_at_once": evaluation.at_once,
         "join": evaluation.join,
-        "after_warm_up": evaluation.warm.metrics if evaluation.warm else None,
+        "after_warm_up": evaluation.figures.warm.metrics if evaluation.figures.warm else None,
         "verdict": evaluation.verdict,
-        "thresholds": [answer.figures() for answer in evaluation.answers],
+        "thresholds": [answer.figures() for answer in evaluation.figures.answers],
         "decisions": evaluation.decisions.figures(),
         "against": against,
         "replay_from": None if start is None else written(start),
@@ -56,14 +56,14 @@ def figures(evaluation: Evaluation) -> dict[str, Any]:
 
 
 def as_table(evaluation: Evaluation) -> str:
-    whole = evaluation.whole.metrics.rows()
-    warm = evaluation.warm.metrics.rows() if evaluation.warm else [("", "")] * len(whole)
+    whole = evaluation.figures.whole.metrics.rows()
+    warm = evaluation.figures.warm.metrics.rows() if evaluation.figures.warm else [("", "")] * len(whole)
     rows = [("Events", f"{evaluation.counts['scores']:,}", "")]
     if evaluation.not_counted:
         rows.append(("NOT COUNTED", f"{sum(evaluation.not_counted.values()):,} (see the warnings)", ""))
     if evaluation.maturing:
         rows.append(("  still maturing", f"{evaluation.maturing:,}", ""))
-    if evaluation.warm:
+    if evaluation.figures.warm:
         rows.append(("", "whole file", "after warm-up"))
     rows += [(name, figure, later) for (name, figure), (_, later) in zip(whole, warm, strict=True)]
     first, second = (max(len(row[at]) for row in rows) for at in (0, 1))
@@ -77,7 +77,7 @@ def as_table(evaluation: Evaluation) -> str:
 
 
 def as_report(evaluation: Evaluation, title: str) -> Report:
-    whole, warm, noun = evaluation.whole, evaluation.warm, evaluation.noun
+    whole, warm, noun = evaluation.figures.whole, evaluation.figures.warm, evaluation.noun
     ranking = (warm or whole).ranking.thinned(_CURVE_POINTS)
     thresholds, flagged, caught = (values.tolist() for values in ranking)
     left_out = [
@@ -102,9 +102,9 @@ def as_report(evaluation: Evaluation, title: str) -> Report:
     return Report(
         title=title,
         counts=evaluation.counts | {"events": evaluation.counts["scores"]},
-        history=evaluation.history,
-        periods=evaluation.periods,
-        events_a_day=evaluation.events_a_day,
+        history=evaluation.figures.history,
+        periods=evaluation.figures.periods,
+        events_a_day=evaluation.figures.events_a_day,
         decisions=evaluation.decisions.figures(),
         decision_history=evaluation.decisions.history(),
         metrics=whole.metrics,
@@ -138,13 +138,13 @@ def what_init_found(proposal: Proposal, command: str) -> str:
 
 def _findings(evaluation: Evaluation) -> Iterator[str]:
     yield from evaluation.notes
-    for answer in evaluation.answers:
+    for answer in evaluation.figures.answers:
         yield from answer.lines()
     yield from (
         f"The decision {brief(name)} {decided}" for name, decided in evaluation.decisions.figures().items()
     )
-    if evaluation.against:
-        column, whole, warm = evaluation.against
+    if evaluation.figures.against:
+        column, whole, warm = evaluation.figures.against
         shown = warm or whole
         how = "" if shown.is_probability else " It is no probability, so only the ranking is compared."
         how += " Its low scores are taken as the risky ones." * shown.is_reversed

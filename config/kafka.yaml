@@ -6,7 +6,7 @@
 
 kafka:
   bootstrap_servers: ${KAFKA_BOOTSTRAP:-127.0.0.1:9092}
-  group: ${DECIBAN_GROUP:-deciban}       # also names the state topics: deciban-model, -lessons and -cases
+  group: ${DECIBAN_GROUP:-deciban}       # also names the state topics: deciban-model, -lessons, -histories and -cases
   driver: ${KAFKA_DRIVER:-kafka-python}  # or confluent-kafka, which needs `pip install 'deciban[fast]'`
   # replicas: 3                          # of the topics that deciban creates
   # offset_policy: accept                # go on past offsets that aged out or were reset; by default, stop

@@ -85,7 +85,8 @@ class HistoryTransformer(base.Transformer):
     def transform_many(self, X: Any) -> Any:
         """`transform_one` for each row of a pandas, Polars or Arrow frame, as a frame of the same library.
 
-        If a row is refused, none is counted.
+        If a row is refused, none is counted. A column of mixed types is `object` in pandas,
+        `Object` in Polars and a union in Arrow.
         """
         return frame_of(self._events.transform_many(self._checked(X)), like=dataframe.into_frame(X))
 

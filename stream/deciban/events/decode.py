@@ -129,6 +129,7 @@ def _decode_loose_json(value: bytes) -> Any:
         )
     try:
         text = json.dumps(json.loads(value.decode(), parse_constant=_CONSTANTS.get), ensure_ascii=False)
+        # Half of a surrogate pair, such as an emoji that JavaScript has cut, becomes U+FFFD.
         return _decode_json(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
     except UnicodeDecodeError:
         message = "the record is not JSON in UTF-8; give a file's encoding with --encoding (input.encoding)"

@@ -31,7 +31,7 @@ def count(table: Table, at: int, kept: int, time: float, label: bool, taken_back
 
 
 def rank(table: Table, start: int, length: int, time: float, taken_back: bool) -> None:
-    """Put a time into a list that has the latest first, or take it out."""
+    """Put a time into a list that has the latest first, or take it out, leaving the list shorter."""
     end = start + length
     if not taken_back:
         for cell in range(start, end):

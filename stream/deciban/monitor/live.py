@@ -101,7 +101,7 @@ class Monitor:
         events = view.counts["events"]
         rate = (events - self._logged_events) / max(now - self._logged_at, 1e-9)
         self._logged_at, self._logged_events = now, events
-        parts = [f"{events:,} events", f"{rate:,.{0 if rate >= 10 else 1}f}/s"]
+        parts = [f"{events:,} event{'s' * (events != 1)}", f"{rate:,.{0 if rate >= 10 else 1}f}/s"]
         if status.lag is not None:
             parts.append(f"lag {status.lag:,}")
         if view.rejects:

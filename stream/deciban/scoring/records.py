@@ -14,6 +14,7 @@ class Score(Struct, omit_defaults=True, gc=False):
     prior: float
     revision: int
     model_version: int
+    # Only runs that begin alike, from nothing or from one initial model, begin with the same one.
     model_id: str | None  # None: an earlier release scored it
     reasons: list[Any]
     previous_probability: float | None = None

@@ -1,4 +1,7 @@
-"""A partition's state in formats 1 and 2: a snapshot and the changes since, read to migrate them."""
+"""A partition's state in formats 1 and 2: a snapshot and the changes since, read to migrate them.
+
+The old records are deleted once the new are committed, so a migration that is cut short begins again.
+"""
 
 from collections.abc import Callable, Iterator
 from itertools import count, takewhile

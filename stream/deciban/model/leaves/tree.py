@@ -1,5 +1,8 @@
 # cython: boundscheck=False, wraparound=False, cdivision=True
-"""A tree of leaves. Each has its parent's conditions and one more, its own counts, and its own weight."""
+"""A tree of leaves. Each has its parent's conditions and one more, its own counts, and its own weight.
+
+A new leaf's counts start from an estimate by the trees' sample.
+"""
 
 from typing import Any
 

@@ -2,6 +2,7 @@
 """From the sums to the published log-odds: the leaves' share, a curve, and a hedge with the base rate.
 
 All are judged on the scores that were really given. Nothing else learns from them, so they close no loop.
+The hedge keeps the scores' total loss, with its fading, within `CREDIT` of the base rate's.
 A *lever* is a sum less the base rate's log-odds.
 """
 

@@ -1,5 +1,6 @@
 # Example Prometheus alert rules, for workers scraped under the job name "deciban".
 # The thresholds are starting points. Check your changes with `promtool check rules alerts.yaml`.
+# With http.token set, give the job `authorization: {credentials_file: /run/secrets/token}`.
 groups:
   - name: deciban-stream
     rules:

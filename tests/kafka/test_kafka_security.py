@@ -30,7 +30,7 @@ from tests.broker.security import LISTENERS
 from tests.faults import group as daemons
 from tests.kafka.workers import Group
 
-# The table in docs/security.md.
+# The ACLs in docs/security.md.
 ACLS = [
     (ResourceType.GROUP, "", ["READ"]),
     (ResourceType.TRANSACTIONAL_ID, "-", ["WRITE"]),

@@ -1,4 +1,4 @@
-"""The default driver: kafka-python."""
+"""The default driver: kafka-python, held to 3.0.x since this guards against defects in its internals."""
 
 from deciban_connectors.kafka.drivers.interface import Driver
 from deciban_connectors.kafka.drivers.kafka_python.admin import Admin

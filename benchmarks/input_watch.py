@@ -58,8 +58,8 @@ def opened(path, limit):
     for values in table.fetchall():
         row = dict(zip(table.columns, values, strict=True))
         label = {"id": row["id"], "time": row.pop("label_time"), "label": row.pop("label")}
-        timeline += [row, label]
-    end = timeline[-2]["time"]
+        timeline += [row, label] if label["time"] is not None else [row]  # some noes are never reported
+        end = row["time"]
     return config, sorted((row for row in timeline if row["time"] <= end), key=lambda row: row["time"])
 
 

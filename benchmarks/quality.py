@@ -3,6 +3,9 @@
     python -m benchmarks.quality FOLDER [--figures peers.json] [--no-peers]
 
 A stream is a .jsonl or .jsonl.gz file. --figures adds peers that were run elsewhere: {stream: {peer: loss}}.
+
+Peers get standardised numbers and one-hot categories, and the "binned" ones get half-sigma bins. The peers in
+docs/benchmarks.md were run elsewhere, with other bins and seeds, so the ten that run here differ from them.
 """
 
 import argparse

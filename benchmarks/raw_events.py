@@ -6,6 +6,10 @@ FOLDER holds flights.jsonl.gz and a Parquet file for each other stream, with `id
 `label_time`. The daemon gets each event without its label, and the label as a record at `label_time`.
 A row with no `label_time` is a no that is never reported. With a trees-raw.json there, which has a peer's
 losses as {stream: loss}, it also gives the ratios to those.
+
+The peer in docs/benchmarks.md is LightGBM (31 leaves, a rate of 0.06, early stopping), retrained ten times
+over the second half on the latest 200,000 rows that had matured. It has the raw fields, hours, weekdays and
+lead times, and for each entity its counts, rates of yeses, last outcomes, ages and usual numbers.
 """
 
 import argparse

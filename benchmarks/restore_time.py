@@ -18,10 +18,9 @@ from tests.faults.checker import probe
 from tests.faults.group import DRIVERS, Group
 from tests.faults.traffic import Feeder, traffic
 
-MODEL_BYTES = 100_000_000
+MODEL_BYTES_A_CASE = 100
 MODEL_SETTINGS = {"max_values": 20_000_000}
-OPEN_CASES = 1_000_000
-LESSONS = 300_000  # labels learned since the model's snapshot, which a restore learns again
+LESSONS_A_CASE = 0.3  # labels learned since the model's snapshot, which a restore learns again
 
 
 def small_state(broker, scratch, driver):
@@ -40,13 +39,13 @@ def small_state(broker, scratch, driver):
     return report(f"{driver}, small state: scores flow again after {times} s", max(seconds) <= 20)
 
 
-def large_state(broker, scratch, driver, model_file):
+def large_state(broker, scratch, driver, model_file, cases):
     """First with the killed worker's disk, and then without."""
-    rng, folder = random.Random(0), Path(scratch) / f"state-{driver}"
+    rng, folder, lessons = random.Random(0), Path(scratch) / f"state-{driver}", round(LESSONS_A_CASE * cases)
     state = {"initial_model": str(model_file), "dir": str(folder)}
     with Group(broker, scratch, driver, state=state, model=MODEL_SETTINGS) as group:
-        broker.produce(group.events, ({"id": n, "features": flight(rng)} for n in range(OPEN_CASES)))
-        labelled = ({"features": flight(rng), "label": rng.random() < 0.2} for _ in range(LESSONS))
+        broker.produce(group.events, ({"id": n, "features": flight(rng)} for n in range(cases)))
+        labelled = ({"features": flight(rng), "label": rng.random() < 0.2} for _ in range(lessons))
         broker.produce(group.events, labelled)
         worker = group.start()
         group.catch_up(timeout=1800)
@@ -58,12 +57,12 @@ def large_state(broker, scratch, driver, model_file):
 
         assert probe(group, {"carrier": "C1"}) == before, "the restored model differs"
         starts = broker.end_offsets(group.scores)
-        broker.produce(group.events, [{"id": n, "label": True} for n in (0, OPEN_CASES - 1)])
+        broker.produce(group.events, [{"id": n, "label": True} for n in (0, cases - 1)])
         group.catch_up()
         kinds = [json.loads(each.value())["kind"] for each in broker.messages(group.scores, starts=starts)]
         assert kinds == ["outcome", "outcome"], "open cases were lost"
-    line = f"{driver}, a {model_file.stat().st_size / 1e6:.0f} MB model, {OPEN_CASES:,} open cases"
-    line += f" and {LESSONS:,} lessons: {with_disk:.1f} s with its disk, {seconds:.1f} s without"
+    line = f"{driver}, a {model_file.stat().st_size / 1e6:.0f} MB model, {cases:,} open cases"
+    line += f" and {lessons:,} lessons: {with_disk:.1f} s with its disk, {seconds:.1f} s without"
     line += f", {memory / 1e9:.1f} GB resident"
     return report(line, seconds <= 60)
 
@@ -86,9 +85,9 @@ def flight(rng):
     return categories | {"hour": rng.randrange(24), "distance": rng.randrange(5000), "wind": rng.random()}
 
 
-def make_large_model(path):
+def make_large_model(path, least_bytes):
     model, rng, size = AgreementClassifier(**MODEL_SETTINGS), random.Random(0), 0
-    while size < MODEL_BYTES:
+    while size < least_bytes:
         for _ in range(20_000):
             tokens = [f"{rng.getrandbits(48):012x}" for _ in range(20)]
             model.learn_one(flight(rng) | {"tokens": tokens}, rng.random() < 0.2)
@@ -102,6 +101,7 @@ def main():
     )
     parser.add_argument("state", choices=["small", "large"])
     parser.add_argument("--driver", choices=DRIVERS, help="default: one after the other")
+    parser.add_argument("--cases", type=int, default=1_000_000, help="of the large state; its model follows")
     arguments = parser.parse_args()
 
     drivers = [arguments.driver] if arguments.driver else DRIVERS
@@ -109,8 +109,12 @@ def main():
         if arguments.state == "small":
             results = [small_state(broker, scratch, driver) for driver in drivers]
         else:
-            make_large_model(model_file := Path(scratch) / "large.model")
-            results = [large_state(broker, scratch, driver, model_file) for driver in drivers]
+            make_large_model(
+                model_file := Path(scratch) / "large.model", MODEL_BYTES_A_CASE * arguments.cases
+            )
+            results = [
+                large_state(broker, scratch, driver, model_file, arguments.cases) for driver in drivers
+            ]
     return not all(results)
 
 

@@ -4,6 +4,21 @@
 
 Both are judged by their log loss over the second half of each stream. --figures gives the trees' losses from
 an earlier run, as {stream: loss}.
+
+In docs/benchmarks.md, the tables from KEEL and from R's packages, other than diamonds and movies, are
+shuffled and cut to 20,000 rows. Their labels, and those two's, are:
+
+    diamonds: cut is Premium     movies: rated over 6.5       Benefits: ui
+    HI: whi                      Computers: price > 2200      DoctorContacts: mdu > 0
+    VietNamI: insurance          Default: default             Caravan: Purchase
+    nassCDS: dead                lending_club: Class is bad   credit_data: Status is bad
+    stackoverflow: Remote        cells: class is PS           HealthInsurance: insurance
+    CPS1988: wage > 600          Fertility: morekids          email: spam
+    hpc_data: class is VF        mlc_churn: churn             splice: N
+    marketing: over 5            satimage: class 4            KEEL's others: the rarer class
+    optdigits, penbased and letter: every other class
+
+nassCDS goes without injSeverity and caseid, cells without case, and email without time.
 """
 
 import argparse
@@ -70,7 +85,7 @@ def main():
         ours = statistics.fmean(losses(AgreementClassifier(), examples)[len(examples) // 2 :])
         theirs = figures.get(name) or trees_loss(examples)
         ratios.append(ours / theirs)
-        print(f"{name:<14}deciban {ours:.4f}  LightGBM {theirs:.4f}  ratio {ratios[-1]:.3f}", flush=True)
+        print(f"{name:<17}deciban {ours:.4f}  LightGBM {theirs:.4f}  ratio {ratios[-1]:.3f}", flush=True)
     print(f"geometric mean {statistics.geometric_mean(ratios):.3f}, worst {max(ratios):.3f}")
 
 

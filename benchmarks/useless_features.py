@@ -3,6 +3,7 @@
     python -m benchmarks.useless_features adult.jsonl.gz phishing.jsonl.gz
 
 Each stream runs as it is, and thinned to base rates of 1% and 95% where 1,000 events are left.
+The features are 69 of noise, 10 constants and a unique id. Each figure is the mean of three seeds.
 """
 
 import random

@@ -5,6 +5,7 @@ import itertools
 import sys
 import tempfile
 import time
+from functools import partial
 
 import psutil
 
@@ -13,7 +14,6 @@ from tests.broker.server import long_run_cluster
 from tests.faults.group import DRIVERS, Group
 
 PARTITIONS = 6
-CPU_EVENTS = 300_000
 ARRIVALS = {"as a backlog": None, "at 5,000 records a second": 5000}
 
 
@@ -36,8 +36,8 @@ def quality(broker, scratch, driver, folder):
             yield report(f"{line} ({three / alone - 1:+.2%})", abs(three / alone - 1) <= 0.02)
 
 
-def cpu(broker, scratch, driver, folder):
-    rows = itertools.islice(itertools.cycle(read_stream(folder, "adult")), CPU_EVENTS)
+def cpu(broker, scratch, driver, folder, event_count):
+    rows = itertools.islice(itertools.cycle(read_stream(folder, "adult")), event_count)
     events = [row | {"id": number} for number, row in enumerate(rows)]
     costs = []
     for count in 1, 2, 3:
@@ -69,9 +69,11 @@ def main():
     parser.add_argument("measure", choices=["quality", "cpu"])
     parser.add_argument("folder", help="it holds adult.jsonl.gz and flights.jsonl.gz")
     parser.add_argument("--driver", choices=DRIVERS, help="default: one after the other")
+    parser.add_argument("--events", type=int, default=300_000, help="for `cpu`")
     arguments = parser.parse_args()
 
-    measure, results = {"quality": quality, "cpu": cpu}[arguments.measure], []
+    measures = {"quality": quality, "cpu": partial(cpu, event_count=arguments.events)}
+    measure, results = measures[arguments.measure], []
     with long_run_cluster() as broker, tempfile.TemporaryDirectory() as scratch:
         for driver in [arguments.driver] if arguments.driver else DRIVERS:
             results += measure(broker, scratch, driver, arguments.folder)

@@ -3,7 +3,11 @@
     python -m benchmarks.ablation FOLDER [--only MECHANISM...] [--streams NAME...] [--rows N] [--every]
 
 FOLDER holds the streams of suite.py: tables as NAME.jsonl.gz, and raw events as NAME.parquet.
-A group's figures are the geometric mean and, in brackets, the median.
+A group's figures are the geometric mean and, in brackets, the median; a bare 0 is no change at all.
+
+Each mechanism is a one-line edit to a temporary copy of the source, and takes about two minutes. Tables are
+scored and then learned, and judged whole. Raw events go through `deciban run`, as in `benchmarks.raw_events`,
+and are judged on their second half.
 """
 
 import argparse

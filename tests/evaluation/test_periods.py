@@ -62,3 +62,15 @@ def test_yeses_after_the_window_are_told_by_what_became_of_them():
     assert figures["positives"] == 40 and set(figures["not_counted"]) == {"unlabelled"}
     assert figures["labels"] + figures["maturing"] == 3000
     assert any("40 came after labels.keep" in warning for warning in figures["warnings"])
+
+
+@pytest.mark.parametrize(("days", "delay", "daily"), [(3, 0, 480), (3, 2 * DAY, 480), (1, 0, None)])
+def test_alerts_a_day_are_not_scaled_up_from_opening_hours(days, delay, daily):
+    """An event a minute for eight hours a day. With the delay, only the last day is after warm-up."""
+    times = [START + day * DAY + 60 * minute for day in range(days) for minute in range(480)]
+    rows = [
+        {"time": time, "seen": time + delay, "value": 1, "label": n % 3 == 0} for n, time in enumerate(times)
+    ]
+    figures = backtest(pd.DataFrame(rows), label_time="seen", config={"fields": {"value": "value"}}).metrics
+    found = figures["thresholds"][-1]
+    assert found["flagged_per_day"] == (daily and pytest.approx(daily * found["flagged_share"]))

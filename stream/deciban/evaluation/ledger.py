@@ -64,15 +64,19 @@ class Ledger:
         return Entries(places, known, *numbers.T)
 
     def events_a_day(self, predictions: Predictions, entries: Entries) -> float | None:
-        """Labelled or not, and by weight, while these were scored. The ends are left out, for wild times."""
+        """Labelled or not, and by weight, while these were scored, or else over the whole file.
+
+        Only whole days count, since nights are quiet. The ends are left out, for wild times.
+        """
         if entries.times is None:
             return None
-        (start, end), times = (
-            np.quantile(entries.times, [0.02, 0.98], method="nearest"),
-            np.array(self._times),
-        )
-        events = np.count_nonzero((start <= times) & (times < end)) * predictions.weights.mean()
-        return float(events * DAY / (end - start)) if end > start else None
+        times = np.array(self._times)
+        for span in entries.times, times[np.isfinite(times)]:
+            start, end = np.quantile(span, [0.02, 0.98], method="nearest")
+            if days := (end - start) // DAY:
+                events = np.count_nonzero((start <= times) & (times < start + days * DAY))
+                return float(events * predictions.weights.mean() / days)
+        return None
 
     def _number(self, names: list[str], places: Iterable[dict[str, Any]]) -> float:
         found = (it for fields in places for name in names if (it := find(fields, name)) is not None)

@@ -106,7 +106,7 @@ def test_an_id_that_repeats_is_reported_with_a_cure_that_works(evaluate, clean_l
     rows = [{**row, "id": f"customer {number % 50}"} for number, row in enumerate(ROWS)]
     figures = evaluate(rows)
     assert (figures["labels"], sum(figures["not_counted"].values())) == (50, 550)
-    assert all("NOT COUNTED" in warning for warning in figures["warnings"])
+    assert all("NOT COUNTED" in warning for warning in figures["warnings"] if "warm-up" not in warning)
     cure = figures["warnings"][0].split("`")[1]
     assert evaluate(rows, config=cure)["labels"] == 600
     assert evaluate(rows, config="fields: {id: event_id, ignore: [id]}")["log_loss"] == clean_loss
@@ -457,7 +457,7 @@ def test_the_report_is_given_each_column_and_the_rows_that_were_left_out(tmp_pat
         assert [(it.count, it.rows) for it in report.left_out if words in it.what] == [
             (len(numbers), list(map(str, numbers)))
         ]
-    assert (report.events, report.metrics.labels) == (595, 593)
+    assert (report.counts["events"], report.metrics.labels) == (595, 593)
     assert sum(it.count for it in report.left_out if it.what.startswith("rows")) == len(rows) - 593
     assert report.curve.flagged[-1] == report.warmed_up.labels == 593 - report.warm_up
 

@@ -63,10 +63,9 @@ def about_sample(sample: Sample, admitted: Sample, outcomes: Outcomes) -> Iterat
             yield leakage.warning(name, accuracy)
 
 
-def about_figures(metrics: Metrics, has_time: bool) -> Iterator[str]:
-    rarer, count = min(
-        ("yes", metrics.positives), ("no", metrics.labels - metrics.positives), key=lambda it: it[1]
-    )
+def about_figures(whole: Predictions, warm: Predictions | None, has_time: bool) -> Iterator[str]:
+    metrics = whole.metrics
+    rarer, count = _rarer(metrics)
     if rarer == "yes" and not count:
         yield "every label is a no: check --label and --positive"
     elif not count:
@@ -76,6 +75,12 @@ def about_figures(metrics: Metrics, has_time: bool) -> Iterator[str]:
         yield f"only {count} {are} a {rarer}: too few to support any of these figures, which may be chance"
     elif not has_time and metrics.last_label_log_loss < _SORTED * metrics.base_rate_log_loss:
         yield "the rows look sorted by their label, which flatters the figures: add their time"
+    elif warm and 0 < (left := _rarer(warm.metrics)[1]) < WARM_UP:
+        yield f"after warm-up the rarer class has only {left}: too few to support the figures"
+
+
+def _rarer(metrics: Metrics) -> tuple[str, int]:
+    return min(("yes", metrics.positives), ("no", metrics.labels - metrics.positives), key=lambda it: it[1])
 
 
 def about_timeline(timeline: Timeline, keys: Keys, merged: int, has_config: bool) -> Iterator[str]:

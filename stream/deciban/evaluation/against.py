@@ -16,7 +16,7 @@ from deciban.monitor.exact import Floats, Predictions, Ranking
 _BLOCKS, _DRAWS = 30, 1000
 _THRESHOLDS = 2000  # of a ranking that is drawn; the interval is then moved to the exact difference
 _LOG_LOSS, _BRIER = "log_loss", "brier"
-_NAMES = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC", _LOG_LOSS: "Log loss", _BRIER: "Brier score"}
+_NAMES = {"roc_auc": "ROC AUC", "pr_auc": "PR AUC", _LOG_LOSS: "log loss", _BRIER: "Brier score"}
 
 
 class Difference(Struct):
@@ -41,9 +41,9 @@ class Comparison(Struct):
         for key, it in self.figures.items():
             low, high = it.interval
             said = ("no clear difference", "deciban is better", "deciban is worse")[self.lead(key)]
-            name = _NAMES.get(key, key.replace("_", " ").capitalize())
+            name = measure_name(key)
             yield (
-                f"{name} {it.deciban:.4f} against {it.against:.4f}: "
+                f"{name[0].upper()}{name[1:]} {it.deciban:.4f} against {it.against:.4f}: "
                 f"{it.difference:+.4f}, 95% interval {low:+.4f} to {high:+.4f}, so {said}"
             )
 
@@ -87,6 +87,10 @@ def compare(predictions: Predictions, entries: Entries, budgets: Sequence[float]
             means = [it / (draws @ np.bincount(blocks, ours.weights)) for it in sums]
             figures[key] = _difference(float(means[0][0]), float(means[1][0]), means)
     return Comparison(len(rows), is_probability, is_reversed, figures)
+
+
+def measure_name(key: str) -> str:
+    return _NAMES.get(key, key.replace("_", " "))
 
 
 def recall_key(budget: float) -> str:

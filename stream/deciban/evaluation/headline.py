@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from deciban.evaluation.against import Comparison, recall_key
+from deciban.evaluation.against import Comparison, measure_name, recall_key
 from deciban.evaluation.evaluate import Evaluation
 from deciban.evaluation.thresholds import Answer
 from deciban.events.rejects import brief
@@ -14,9 +14,12 @@ def headline(evaluation: Evaluation) -> Iterator[Finding]:
     metrics = (figures.warm or figures.whole).metrics
     ours, base = metrics.log_loss, metrics.base_rate_log_loss
     if metrics.roc_auc is None:
-        yield Finding("warn", "Nothing can be judged.", "The labels are all of one class.")
+        when = "" if figures.whole.metrics.roc_auc is None else " after warm-up"
+        yield Finding("warn", "Nothing can be judged.", f"The labels{when} are all of one class.")
     elif ours < base:
-        words = f"Its log loss is {1 - ours / base:.0%} lower, and its ROC AUC is {metrics.roc_auc:.2f}."
+        words = (
+            f"Its log loss is {_percent(1 - ours / base)} lower, and its ROC AUC is {metrics.roc_auc:.2f}."
+        )
         yield Finding("good", "It beats the base rate.", words)
     else:
         lead, _, cause = (evaluation.verdict or "").partition(". ")
@@ -37,20 +40,32 @@ def _against(name: str, comparison: Comparison) -> Finding:
     words = (
         "ROC AUC {0.deciban:.2f} against {0.against:.2f}, and PR AUC {1.deciban:.2f} against {1.against:.2f}."
     )
-    return Finding(tone, f"It {said} {name}.", words.format(*areas))
+    words = words.format(*areas)
+    for lead, how in (1, "better"), (-1, "worse"):  # the areas alone may say otherwise
+        if measures := [measure_name(key) for key in comparison.figures if comparison.lead(key) == lead]:
+            words += f" Clearly {how}: {', '.join(measures)}."
+    return Finding(tone, f"It {said} {name}.", words)
 
 
 def _budget(answer: Answer, comparison: Comparison | None) -> Finding:
     catch, share = answer.by_probability, f"{100 * answer.target:g}%"
     if (found := catch.threshold) is None:
-        return Finding(
-            "warn", f"No threshold flags as few as {share}.", "Too many events tie for the top score."
-        )
-    words = f"{found.precision:.0%} of those flagged are yeses"
+        why = "There are too few events, or too many tie for the top score."
+        return Finding("warn", f"No threshold flags as few as {share}.", why)
+    words = f"{_percent(found.precision)} of those flagged are yeses"
     if catch.per_day is not None:
         words = f"That is {catch.daily}, and {words}"
     if catch.share is not None:
-        words += f". They hold {catch.share:.0%} of the yeses' value"
+        words += f". They hold {_percent(catch.share)} of the yeses' value"
     if comparison and (rival := comparison.figures.get(recall_key(answer.target))):
-        words += f". Your current score catches {rival.against:.0%}"
-    return Finding("", f"Flagging the riskiest {share} catches {found.recall:.0%} of the yeses.", f"{words}.")
+        words += f". Your current score catches {_percent(rival.against)}"
+    return Finding(
+        "",
+        f"Flagging the riskiest {share} catches {_percent(found.recall or 0.0)} of the yeses.",
+        f"{words}.",
+    )
+
+
+def _percent(share: float) -> str:
+    """Rounding must not turn a few into none, or most into all."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -7,7 +7,8 @@ function verdict({ headline, doubts }) {
     "section",
     { class: "verdict" },
     headline.map(({ tone, lead, words }) => html("div", { class: "finding" }, html("b", { class: tone }, lead), ` ${words}`)),
-    html("h3", { class: doubts.length ? "warn" : "muted" }, doubts.length ? "Before you trust these figures" : "Nothing was found that makes these figures doubtful."),
+    doubts.length ? html("h3", { class: "warn" }, "Before you trust these figures") : null,
+    !doubts.length && headline[0].tone === "good" ? html("h3", { class: "muted" }, "Nothing was found that makes these figures doubtful.") : null,
     html("ul", {}, doubts.map((words) => html("li", {}, words[0].toUpperCase(), words.slice(1)))),
   );
 }

@@ -110,3 +110,16 @@ def test_after_going_back_the_answer_matches_the_form(page, history, report):
     page.wait_for_timeout(300)  # a browser restores a form after the page has loaded
     typed = float(page.get_by_label("Percentage").input_value())
     assert float(re.search(r"\((\S+)%", page.inner_text("#answer"))[1]) == pytest.approx(typed, abs=0.1)
+
+
+@pytest.mark.parametrize("count", [150, 2000])
+def test_roc_auc_has_its_own_dates_with_one_period_or_several_in_a_day(page, report, count):
+    """Times are whole days, from 1 January 2025, and one day holds a fifth of the file."""
+    days = (n // 50 if n < 0.8 * count else 40 for n in range(count))
+    rows = (f"{1_735_689_600 + 86_400 * day},{n % 7},{n % 3 == 0}\n" for n, day in enumerate(days))
+    page.goto(report("time,a,label\n" + "".join(rows), name="events.csv"))
+    assert all("2025" in text for text in readouts(page, "#ranking"))
+    low, high = page.locator("#ranking deciban-plot").evaluate(
+        "({chart}) => [chart.scales.x.min, chart.scales.x.max]"
+    )
+    assert 0 < high - low <= 40 * 86_400

@@ -97,13 +97,15 @@ function oddsAxis(low, high) {
   return { place, ticks, scale: { range: [place(from), place(to)] }, label: (tick) => `${Math.round(1e4 * sigmoid(tick)) / 100}%` };
 }
 
-// For spans of a stream: their times if these tell them apart, and otherwise the counts in `sofar`.
+// For spans of a stream: their times if these tell most of them apart, and otherwise the counts in `sofar`.
 function courseOf(spans, sofar, noun) {
   const times = spans.map((span) => span.time);
-  if (times.includes(null) || !times.every((time, index) => index === 0 || time > times[index - 1])) {
+  const isInOrder = times.every((time, index) => time !== null && (index === 0 || time >= times[index - 1]));
+  if (!isInOrder || new Set(times).size <= times.length / 2) {
     return { at: sofar, x: { name: noun, label: compact }, when: (index) => `up to ${whole(sofar[index])} ${noun}` };
   }
-  const x = { name: "time (UTC)", scale: { time: true }, label: tickOfTime, space: 100 };
+  const range = times.length > 1 ? undefined : [times[0] - 86400, times[0] + 86400]; // or one point would get years
+  const x = { name: "time (UTC)", scale: { time: true, range }, label: tickOfTime, space: 100 };
   return { at: times, x, when: (index) => dateTime(times[index]) };
 }
 

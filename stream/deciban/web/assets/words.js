@@ -38,6 +38,7 @@ const inUtc = (seconds, options) => new Date(1000 * seconds).toLocaleString("en-
 const dateTime = (seconds) => inUtc(seconds, { dateStyle: "medium", timeStyle: "short" });
 
 function tickOfTime(seconds, step) {
+  if (seconds % 1) return ""; // it would repeat its neighbour
   if (seconds % 86400 === 0) return inUtc(seconds, { dateStyle: "medium" });
   return inUtc(seconds, { timeStyle: step < 60 ? "medium" : "short" });
 }

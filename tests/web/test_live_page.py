@@ -276,3 +276,22 @@ def test_a_demo_says_what_it_is_and_that_it_has_ended(page, server):
     page.goto(server.client.url)
     expect(page.get_by_role("status")).to_have_text("Ended")
     expect(page.locator("#notes")).to_contain_text("Yes means phishing.")
+
+
+def test_a_story_tells_of_odd_ids_and_labels_and_delays_of_due_times(page, start):
+    daemon, due = start(fields={"due": "due"}, labels={"void": ["blocked"]}), START + 99 * HOUR
+    events = [
+        {"id": name, "time": 1000 * START, "due": due, "a": 1} for name in ("void", "yes", "two\nlines")
+    ]
+    labels = {"void": "blocked", "early": False, "yes": True}
+    daemon.feed([*events, *({"id": name, "time": START + HOUR, "label": it} for name, it in labels.items())])
+    page.goto(daemon.url)
+    expect(page.locator("#delay-words")).to_contain_text("Of the yeses, half come by their due time")
+    page.locator("#riskiest .link", has_text="lines").click()
+    expect(page.locator("#story")).to_contain_text("Event time 1 Jan 2025, 00:00 UTC")
+    for typed, words in (
+        ("void", "void on 1 Jan 2025, 01:00 UTC."),
+        ("early", "a no on 1 Jan 2025, 01:00 UTC, and"),
+    ):
+        page.get_by_label("Find a case by its id").fill(typed)
+        expect(page.locator("#story")).to_contain_text(f"It was labelled {words}")

@@ -4,11 +4,15 @@ const classOf = ({ label, from_due }) => `${label ? "yeses" : "noes"}${from_due 
 const ageOf = (age, timed) => (timed ? duration(age) : plural(Math.round(age), "case"));
 
 function delayWords({ delays, open_cases: open, held_lessons: held }) {
-  const within = ({ ages, timed }, share) => ageOf(ages[Math.floor(share * ages.length)], timed);
+  const within = ({ ages, timed, from_due }, share) => {
+    const age = ages[Math.floor(share * ages.length)];
+    return from_due && !age ? "by their due time" : `within ${ageOf(age, timed)}${from_due ? " of their due time" : ""}`;
+  };
   const waiting = held ? `, and ${whole(held)} of them have a label that waits its turn` : "";
   return [
     `${plural(open, "case")} ${open === 1 ? "is" : "are"} still maturing${waiting}. Such cases are in no quality figure yet. `,
-    delays.map((each) => `Of the ${classOf(each)}, half come within ${within(each, 0.5)} and nine in ten within ${within(each, 0.9)}. `),
+    delays.map((each) => `Of the ${classOf({ label: each.label })}, half come ${within(each, 0.5)} and nine in ten ${within(each, 0.9)}. `),
+    delays.length ? "These are the model's estimates: a delay longer than the stream has run so far is only a guess." : null,
   ];
 }
 

@@ -61,18 +61,25 @@ async function loadDetail() {
   render();
 }
 
+function bare(text) {
+  try {
+    if (/^".*"$/.test(text)) return JSON.parse(text);
+  } catch {}
+  return text.trim();
+}
+
 async function loadStory() {
   const id = searchIn("find-case");
   const told = (error) => error.response?.json().catch(() => null) ?? { error: "the daemon is not answering" };
-  // An id that is pasted often brings a space along.
-  const find = (text) => get("page/case", { id: text }).catch((error) => (text === text.trim() ? told(error) : find(text.trim())));
+  // An id that is pasted often brings a space along, or the quotes that it is shown in.
+  const find = (text) => get("page/case", { id: text }).catch((error) => (text === bare(text) ? told(error) : find(bare(text))));
   const loaded = id.trim() ? await find(id) : null;
   if (id === searchIn("find-case")) story = loaded;
   render();
 }
 
 function tell(id) {
-  byId("find-case").value = id;
+  byId("find-case").value = /[\r\n]/.test(id) ? JSON.stringify(id) : id; // the field would drop a line break
   byId("find-case").focus();
   loadStory();
 }

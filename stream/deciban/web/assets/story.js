@@ -1,17 +1,20 @@
 // One case's story: each score with its sum, what became of it, and its inputs.
 
-function endingOf({ status, label, label_time: time, expired }) {
-  const said = label ? "a yes" : "a no";
-  if (status === "early_label") return "Its label has come, and waits for the event.";
+function endingOf({ status, label, label_time: time, expired, decision, scores }) {
+  const said = label === null ? "void" : label ? "a yes" : "a no";
+  const came = time ? ` on ${dateTime(Date.parse(time) / 1000)} UTC` : "";
+  if (status === "early_label") return `It was labelled ${said}${came}, and the label waits for the event.`;
   if (status === "open") return "It is still maturing: no label has come, and its window is open.";
   if (expired) return `No label came within its window, so it ${label === null ? "taught nothing" : "was learned as a no"}.`;
-  if (label === null) return "It closed with no outcome: its label was void, or its decision stopped it.";
-  const came = time ? ` on ${dateTime(Date.parse(time) / 1000)} UTC` : "";
+  const mayBeStopped = !time && (decision !== null || !scores.length);
+  if (label === null && mayBeStopped) return "It closed with no outcome: its decision stopped it, or its label was void.";
   return `It was labelled ${said}${came}${status === "labelled" ? ", and stays open until it can be judged fairly" : ""}.`;
 }
 
 function scoreStep(score) {
-  const time = typeof score.time === "number" && score.time > 1e9 && score.time < 4e9 ? `${dateTime(score.time)} UTC` : score.time;
+  // A Unix time is published as it came, in s, ms, µs or ns.
+  const seconds = typeof score.time === "number" && [1, 1e3, 1e6, 1e9].map((unit) => score.time / unit).find((each) => each > 1e9 && each < 4e9);
+  const time = seconds ? `${dateTime(seconds)} UTC` : score.time;
   return html(
     "li",
     {},

@@ -209,7 +209,7 @@ def test_a_case_from_its_score_to_its_label():
     [first] = scorer.process({"id": 7, "a": "x"})
     [revision] = scorer.process({"id": "7", "b": 2})
     story = {"inputs": {"a": "x", "b": 2}, "scores": [first, revision], "decision": "review", "label": None}
-    story |= {"label_time": None, "expired": False}
+    story |= {"label_time": None, "ending": None}
     assert scorer.case(np.int64(7)) == {"id": revision["id"], "status": "open", **story}
     scorer.process({"id": 7, "label": False})
     scorer.process({"id": 8, "label": True})
@@ -217,6 +217,21 @@ def test_a_case_from_its_score_to_its_label():
         ("closed", False),
         ("early_label", True),
     ]
+
+
+def test_a_case_says_what_closed_it():
+    labels = {"window": "100s", "keep": "1h", "on_expiry": "negative", "void": ["unsure"]}
+    decisions = {"block": {"expected_value": 1000}}
+    scorer = Scorer({"fields": {"value": "a"}, "labels": labels, "output": {"decisions": decisions}})
+    for case_id, value in ("label", 1), ("void", 1), ("expired", 1), ("stopped", 1e6):
+        scorer.process({"id": case_id, "time": 0, "a": value})
+    scorer.process({"id": "label", "time": 1, "label": True})
+    scorer.process({"id": "void", "time": 1, "label": "unsure"})
+    for time in range(2, 150):
+        scorer.process({"id": time, "time": time, "a": 1})
+    endings = ["label", "void", "expired", "stopped"]
+    assert [scorer.case(it)["ending"] for it in endings] == endings
+    assert scorer.case("label")["label_time"] == "1970-01-01T00:00:01Z"
 
 
 def test_a_record_of_the_labels_topic():

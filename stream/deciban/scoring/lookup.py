@@ -8,11 +8,19 @@ from deciban.events.event import NEVER
 from deciban.scoring.publisher import Publisher
 from deciban.scoring.resume import written
 from deciban.scoring.state.case import Case
-from deciban.scoring.state.closed import DROPPED, EXPIRED_AS_NO, NO, YES
+from deciban.scoring.state.closed import DROPPED, EXPIRED_AS_NO, NO, STOPPED, VOIDED, YES
 from deciban.scoring.state.entries import EarlyLabel
 from deciban.scoring.state.worker import State
 
 _LABELS: dict[int | None, bool] = {YES: True, NO: False, EXPIRED_AS_NO: False}
+_ENDINGS: dict[int | None, str] = {
+    YES: "label",
+    NO: "label",
+    VOIDED: "void",
+    STOPPED: "stopped",
+    DROPPED: "expired",
+    EXPIRED_AS_NO: "expired",
+}
 
 
 def look_up(case_id: str, state: State, publisher: Publisher) -> dict[str, Any] | None:
@@ -32,7 +40,7 @@ def look_up(case_id: str, state: State, publisher: Publisher) -> dict[str, Any] 
             "decision": (scores[-1].decision or None) if scores else None,
             "label": label if isinstance(label, bool) else None,
             "label_time": written(entry.labelled_at) if entry and entry.labelled_at != NEVER else None,
-            "expired": ending in (DROPPED, EXPIRED_AS_NO),
+            "ending": _ENDINGS.get(ending),
         }
         plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(story))
         return plain

@@ -189,7 +189,7 @@ components:
         error: {type: string}
     Case:
       type: object
-      required: [id, status, inputs, scores, decision, label, label_time, expired]
+      required: [id, status, inputs, scores, decision, label, label_time, ending]
       properties:
         id: {type: string}
         status:
@@ -202,7 +202,7 @@ components:
         decision: {type: [string, "null"], description: That of the last score.}
         label: {type: [boolean, "null"]}
         label_time: {type: [string, "null"], description: "The label's own time in ISO 8601, if it had one."}
-        expired: {type: boolean, description: Whether it closed with no label, when its window ended.}
+        ending: {enum: [label, void, expired, stopped, null], description: "What closed it, if it has closed."}
     Feature:
       description: A name, or the names of a pair or of a leaf.
       type: [string, array]

@@ -1,13 +1,12 @@
 // One case's story: each score with its sum, what became of it, and its inputs.
 
-function endingOf({ status, label, label_time: time, expired, decision, scores }) {
+function endingOf({ status, label, label_time: time, ending }) {
   const said = label === null ? "void" : label ? "a yes" : "a no";
   const came = time ? ` on ${dateTime(Date.parse(time) / 1000)} UTC` : "";
   if (status === "early_label") return `It was labelled ${said}${came}, and the label waits for the event.`;
   if (status === "open") return "It is still maturing: no label has come, and its window is open.";
-  if (expired) return `No label came within its window, so it ${label === null ? "taught nothing" : "was learned as a no"}.`;
-  const mayBeStopped = !time && (decision !== null || !scores.length);
-  if (label === null && mayBeStopped) return "It closed with no outcome: its decision stopped it, or its label was void.";
+  if (ending === "expired") return `No label came within its window, so it ${label === null ? "taught nothing" : "was learned as a no"}.`;
+  if (ending === "stopped") return "Its decision stopped it, so it has no outcome and taught nothing.";
   return `It was labelled ${said}${came}${status === "labelled" ? ", and stays open until it can be judged fairly" : ""}.`;
 }
 

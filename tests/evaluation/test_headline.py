@@ -12,13 +12,10 @@ from deciban.cli import main
 def opening(tmp_path):
     """Gives a report's findings as one text, and its doubts as another."""
 
-    def opening(rows, *options, config=None):
-        events, settings, page = (tmp_path / name for name in ("events.jsonl", "config.yaml", "report.html"))
+    def opening(rows, *options):
+        events, page = tmp_path / "events.jsonl", tmp_path / "report.html"
         events.write_text("".join(json.dumps(row) + "\n" for row in rows))
-        settings.write_text(json.dumps(config or {}))
-        assert (
-            main(["evaluate", str(events), "--config", str(settings), "--report", str(page), *options]) == 0
-        )
+        assert main(["evaluate", str(events), "--report", str(page), *options]) == 0
         report = json.loads(re.search(r'application/json">(.*?)</script>', page.read_text())[1])["report"]
         return " ".join(f"{it['lead']} {it['words']}" for it in report["headline"]), " ".join(
             report["doubts"]
@@ -45,9 +42,3 @@ def test_a_win_by_calibration_alone_is_named(opening):
     """The rival ranks perfectly, with probabilities near one half."""
     rows = ({"sign": n % 2, "old": 0.5 + n % 2 / 100, "label": n % 2} for n in range(400))
     assert "Clearly better: log loss, Brier score." in opening(rows, "--against", "old")[0]
-
-
-def test_decisions_are_said_to_ignore_weights(opening):
-    rows = ({"a": n % 7, "w": 1 + n % 2 * 19, "label": n % 2 == 0} for n in range(100))
-    config = {"fields": {"weight": "w"}, "output": {"decisions": {"review": 0.1}}}
-    assert "take no account of fields.weight" in opening(rows, config=config)[1]

@@ -74,3 +74,14 @@ def test_alerts_a_day_are_not_scaled_up_from_opening_hours(days, delay, daily):
     figures = backtest(pd.DataFrame(rows), label_time="seen", config={"fields": {"value": "value"}}).metrics
     found = figures["thresholds"][-1]
     assert found["flagged_per_day"] == (daily and pytest.approx(daily * found["flagged_share"]))
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_decision_is_judged_by_weight(is_late):
+    frame = pd.DataFrame(fading(1.8, 1500)).assign(w=lambda rows: 10 - 9 * rows.label)
+    frame = frame.assign(seen=frame.time + 900) if is_late else frame
+    config = {"fields": {"weight": "w"}, "output": {"decisions": {"review": 0.05}}}
+    result = backtest(frame, label_time="seen" if is_late else None, config=config)
+    made, found = frame[result.scores.decision == "review"], result.metrics["decisions"]["review"]
+    expected = made.w.sum() / frame.w.sum(), made.label.sum() / made.w.sum()
+    assert (found["share"], found["precision"]) == pytest.approx(expected)

@@ -11,7 +11,7 @@ def test_a_long_history_stays_short_and_loses_no_count():
     tally = DecisionTally(["review"])
     for time in range(20_000):
         results = Results()
-        results.scores, results.decisions["review"] = 10, time % 2
+        results.decidable, results.decisions["review"] = 10, time % 2
         results.decided["review", time % 4 == 0] = 1
         tally.note(results, time)
     spans = tally.history()["review"]

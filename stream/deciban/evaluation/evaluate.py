@@ -143,8 +143,6 @@ def _evaluate(opener: Opener, plan: Plan, rows: Rows | None, stack: ExitStack) -
     late = advice.about_timeline(timeline, keys, counts["revisions"] * in_rows, plan.has_config)
     figures = measure(whole, warm, ledger, plan, bool(fields.value))
     found = [str(it) for it in (late_yeses, fall(figures.periods)) if it]
-    if fields.weight and config.output.decisions:
-        found.append("the decisions' shares and precisions count rows, and take no account of fields.weight")
     warnings += _warn([*omitted, *found, *advice.about_figures(whole, warm, keys.time is not None), *late])
     matches = {key: timeline.counts[key] for key in ("matched", "listed")}
     return Evaluation(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,7 +10,7 @@ from deciban.monitor.quality import FIRST_SPAN, MOST_SPANS
 from deciban.scoring.results import Results
 
 # By decision and label: those judged. With None for a label, those made; with None for both, all scores.
-Counts = Counter[tuple[str | None, bool | None]]
+Counts = Counter[Any]
 
 
 class Decided(Struct):
@@ -31,10 +32,10 @@ class DecisionSpan(Struct):
     """One decision in one span of the stream. A correction may take back what an earlier span counted."""
 
     time: float | None  # at its end
-    scores: int
-    made: int
-    yeses: int
-    noes: int
+    scores: float
+    made: float
+    yeses: float
+    noes: float
 
 
 class DecisionTally:
@@ -47,9 +48,9 @@ class DecisionTally:
     def note(self, results: Results, time: float | None) -> None:
         if not self._names:
             return
-        counts = Counts({(name, None): made for name, made in results.decisions.items()})
-        counts[None, None] = results.scores
-        counts.update(dict(results.decided.items()))
+        made = {(name, None): count for name, count in results.decisions.items()}
+        amounts: dict[Any, Any] = {(None, None): results.decidable, **made, **results.decided}
+        counts = Counts(amounts)
         self._totals += counts  # never below 0, so a correction takes back only what was counted here
         spans = self._spans
         if spans and spans[-1][1][None, None] < self._span_scores:
@@ -67,7 +68,7 @@ class DecisionTally:
             it = _span(name, None, self._totals)
             labels = it.yeses + it.noes
             precision = it.yeses / labels if labels else None
-            figures[name] = Decided(it.made, it.made / max(it.scores, 1), labels, precision)
+            figures[name] = Decided(round(it.made), it.made / (it.scores or 1), round(labels), precision)
         return figures
 
     def history(self) -> dict[str, list[DecisionSpan]]:

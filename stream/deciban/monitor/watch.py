@@ -56,7 +56,7 @@ class Watch:
     def observe(
         self,
         sample: Sequence[tuple[dict[str, Any], float]],
-        decisions: Mapping[str, int],
+        decisions: Mapping[str, float],
         learner: Learner,
         derivations: Derivations,
     ) -> None:
@@ -78,9 +78,9 @@ class Watch:
                 self._scores.observe([each / (1 - each + CLIP) for each in probabilities], now)
             self._report(now)
 
-    def _watch_decisions(self, decisions: Mapping[str, int], scores: int, now: float) -> None:
+    def _watch_decisions(self, decisions: Mapping[str, float], scores: int, now: float) -> None:
         """They are counted in full, since the ones that matter are too rare for the sample."""
-        self._recent_decisions.update(decisions)
+        self._recent_decisions.update({name: int(count) for name, count in decisions.items()})
         self._recent_scores += scores
         if self._recent_scores >= WINDOW * WATCH_EVERY:
             total, shares = max(self._recent_scores, self._recent_decisions.total()), []

@@ -187,6 +187,8 @@ class Cases:
             case_id, event.written_time, prediction, event.copied, event.value, partition.recent
         )
         partition.count_event(now)
+        weight = 1.0 if event.weight is None else event.weight
+        results.note_score(score, weight)
         self._count(partition, score, features, event.value)
         if results.traces:
             results.scored = score, inputs
@@ -206,7 +208,7 @@ class Cases:
             details = case.details
             details.headers, details.value, details.unlearned = event.headers, event.value, unlearned
             details.receipts = None if early is None else early.receipts
-            case.weight = 1.0 if event.weight is None else event.weight
+            case.weight = weight
             case.labelled_at = NEVER if label is None or now != time else event.time
         if isinstance(label, bool):
             if event.change == INSERT:  # its label may be only the column's default
@@ -221,7 +223,7 @@ class Cases:
                 )
                 if unlearned and score.revised_probability is not None:
                     score.revised_probability = self._runner.probability(inputs.features() | unlearned)
-                self._runner.decided(score.decision, label, 1)
+                results.note_decided(score.decision, label, 1, weight)
             else:
                 results.void_labels += 1
                 results.note_ending(fates.VOIDED, case_id)
@@ -485,7 +487,6 @@ class Cases:
         results = self._results
         if partition.recent.size:
             partition.recent.add(self._publisher.decisions.risk(score.probability, value), score.id)
-        results.note_score(score)
         if partition.scored % WATCH_EVERY == 0:
             results.watched.append((features, score.probability))
 

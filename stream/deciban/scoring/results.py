@@ -1,7 +1,7 @@
 """All that a batch of records caused."""
 
 from bisect import insort_left
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from typing import Any
 
 from deciban.events.labels import Label
@@ -45,7 +45,10 @@ COUNTERS = {
 
 
 class Results:
-    """If it `publishes`, records are encoded as `outputs`. If it `traces`, it has every fate."""
+    """If it `publishes`, records are encoded as `outputs`. If it `traces`, it has every fate.
+
+    A trace is a backtest's, whose events may stand for others, so there decisions count by weight.
+    """
 
     def __init__(self, *, publishes: bool = False, traces: bool = False) -> None:
         self.publishes, self.traces = publishes, traces
@@ -58,8 +61,9 @@ class Results:
         self._least_risk = 0.0  # that earns a place there
         self.rejected: list[tuple[int, bytes | None, Reject, Headers | None]] = []
         self.causes: Counter[str] = Counter()
-        self.decisions: Counter[str] = Counter()  # of first scores
-        self.decided: Counter[tuple[str, bool]] = Counter()  # judged scores, by decision and label
+        self.decisions: defaultdict[str, float] = defaultdict(int)  # of first scores
+        self.decidable = 0.0  # all of those, with a decision or not
+        self.decided: defaultdict[tuple[str, bool], float] = defaultdict(int)  # judged, by label too
         self.watched: list[tuple[dict[str, Any], float]] = []  # a sample of features and probabilities
         self.lessons: list[Lesson] = []  # only if state is stored
         self.slots = Slots()  # of their rows
@@ -92,14 +96,19 @@ class Results:
     def counts(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in COUNTERS}
 
-    def note_score(self, score: Score) -> None:
+    def note_score(self, score: Score, weight: float) -> None:
         self.scores += 1
+        self.decidable += weight if self.traces else 1
         if isinstance(score.decision, str):
-            self.decisions[score.decision] += 1
+            self.decisions[score.decision] += weight if self.traces else 1
         if self.publishes and score.probability >= self._least_risk:
             insort_left(self.riskiest, score, key=_safety)
             if len(self.riskiest) > LISTED_SCORES:
                 self._least_risk = self.riskiest.pop().probability
+
+    def note_decided(self, decision: object, label: bool, times: int, weight: float) -> None:
+        if isinstance(decision, str):
+            self.decided[decision, label] += times * weight if self.traces else times
 
     def note_ending(self, what: str, case_id: str | None, reject: Reject | None = None) -> None:
         if self.traces:

@@ -23,6 +23,5 @@ cdef class ModelRunner:
     cdef void hold(self, str case_id, Case case)
     cdef void _give(self, str case_id, Case case, double yeses, double events, bint whole)
     cdef void judge(self, str case_id, double log_odds, version, bint label, weight)
-    cdef void decided(self, decision, label, times)
     cdef void misjudged(self, str case_id, Case case, bint label)
     cdef void _note(self, str case_id, double time, Row row, double yeses, double events, bytes inputs, bint whole)

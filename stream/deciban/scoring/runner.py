@@ -81,10 +81,6 @@ class ModelRunner:
         if results.traces:
             results.judged.append((case_id, version, probability, label, weight))
 
-    def decided(self, decision: object, label: bool, times: int) -> None:
-        if isinstance(decision, str):
-            self._results.decided[decision, label] += times
-
     def misjudged(self, case_id: str, case: Case, label: bool) -> None:
         """Take back a judgement, which this label had made."""
         results, probability = self._results, bounds.probability(case.log_odds)

@@ -40,7 +40,7 @@ cdef class Teacher:
     cdef void _foretell(self, Partition partition, Case case)
     @cython.locals(weight=double)
     cdef void _settle(self, Partition partition, str case_id, Case case, bint whole)
-    cdef void _count_decision(self, Case case, bint label, Py_ssize_t times)
+    cdef void _count_decision(self, Case case, bint label, Py_ssize_t times, double weight)
     cdef _expire(self, Partition partition, str case_id, Case case)
     cdef void _end_wait(self, Partition partition, str case_id, label)
 

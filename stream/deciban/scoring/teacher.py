@@ -89,7 +89,7 @@ class Teacher:
         self._measure(partition, case_id, case, previous, time)
         if case.judged:
             self._runner.misjudged(case_id, case, previous is True)
-            self._count_decision(case, previous is True, -1)
+            self._count_decision(case, previous is True, -1, case.events)
         self._settle(partition, case_id, case, previous is None and not case.presumed)
         if previous is None and case.judged and partition.closed.ending(case_id) == DROPPED:
             self._results.note_learned(case_id)
@@ -250,14 +250,14 @@ class Teacher:
         case.judged = isinstance(case.label, bool) and not (case.stopped and partition.stops.are_acted_on())
         if case.judged:
             self._runner.judge(case_id, case.log_odds, case.model_version, case.label is True, weight)
-            self._count_decision(case, case.label is True, 1)
+            self._count_decision(case, case.label is True, 1, weight)
 
-    def _count_decision(self, case: Case, label: bool, times: int) -> None:
+    def _count_decision(self, case: Case, label: bool, times: int, weight: float) -> None:
         """Of a decision that stops the outcome, only the cases that it let through can tell."""
         if self._publisher.decides:
             details = case.details
             tested = details.decision if case.stands_for == 1.0 else details.let_through or details.decision
-            self._runner.decided(tested, label, times)
+            self._results.note_decided(tested, label, times, weight)
 
     def _expire(self, partition: Partition, case_id: str, case: Case) -> int:
         self._results.expired += 1

@@ -178,3 +178,11 @@ def test_extreme_numbers_and_mixed_values_are_taken(feed):
     odd = [5e-324, -1.7e308, float("inf"), 2**63 - 1, True, "", [], [1.5], [True, "a"], 0.0]
     [warning] = feed(5000, changing("amount", lambda _: draw.choice(odd)))
     assert "'amount'" in warning
+
+
+@pytest.mark.parametrize(("factor", "is_news"), [(1.05, False), (5, True)])
+def test_scores_that_hardly_vary_must_still_move_far(factor, is_news):
+    past, draw = OddsPast(), random.Random(0)
+    for scale in [1] * 20 + [factor] * 3:
+        past.observe([scale * draw.uniform(0.0130, 0.0131) for _ in range(watch.WINDOW)], 0.0)
+    assert (past.change is not None) == is_news

@@ -84,6 +84,8 @@ class Past:
 class FieldPast(Past):
     """With what the field's values have been like, by which the next window's are counted."""
 
+    least_far = 1.0  # the factor that is far, however narrow the usual range
+
     def forget(self) -> None:
         super().forget()
         self._texts: deque[set[int]] = deque()  # as hashes, since a text may be long
@@ -146,7 +148,7 @@ class FieldPast(Past):
         if self._sizes:
             lows, _, highs = zip(*self._sizes, strict=True)
             low, high, total = median(lows), median(highs), len(sizes)
-            far = min(_FAR, (high / low) * (high / low)) if high > low else _FAR
+            far = min(_FAR, max(self.least_far, (high / low) * (high / low))) if high > low else _FAR
             yield "shift", "its values are far larger", total - bisect_right(sizes, high * far), total
             yield "shift", "its values are far smaller", bisect_left(sizes, low / far), total
             yield "shift", "its values are negative", negative, total
@@ -163,6 +165,12 @@ class FieldPast(Past):
         if sizes:
             tenth = len(sizes) // 10
             self._sizes.append((sizes[tenth], _middle(sizes), sizes[-1 - tenth]))
+
+
+class OddsPast(FieldPast):
+    """Of scores. Where they hardly vary, a slight drift of the base rate is no news."""
+
+    least_far = _FAR
 
 
 def _rise(past: list[dict[str, float]], kind: str, subject: str, count: int, total: int) -> Change | None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from deciban.events.derived import Derivations, sources
 from deciban.events.rejects import brief
 from deciban.model.learner import Learner
-from deciban.monitor.changes import Change, FieldPast, Past
+from deciban.monitor.changes import Change, FieldPast, OddsPast, Past
 from deciban.monitor.tally import CLIP
 from deciban.monitor.warnings import Warnings
 from deciban.scoring.results import WATCH_EVERY
@@ -46,7 +46,7 @@ class Watch:
         self._sample: list[tuple[dict[str, Any], float]] = []
         self._windows = 0
         self._fields: dict[str, FieldPast] = {}
-        self._scores = FieldPast()
+        self._scores = OddsPast()
         self._decided = Past()
         self._recent_decisions: Counter[str] = Counter()
         self._recent_scores = 0

@@ -182,7 +182,7 @@ def test_extreme_numbers_and_mixed_values_are_taken(feed):
 
 @pytest.mark.parametrize(("factor", "is_news"), [(1.05, False), (5, True)])
 def test_scores_that_hardly_vary_must_still_move_far(factor, is_news):
-    past, draw = OddsPast(), random.Random(0)
+    past, draw = changes.OddsPast(), random.Random(0)
     for scale in [1] * 20 + [factor] * 3:
         past.observe([scale * draw.uniform(0.0130, 0.0131) for _ in range(watch.WINDOW)], 0.0)
     assert (past.change is not None) == is_news

@@ -80,16 +80,16 @@ class LateYeses(Struct):
     first_row: str | None  # of the latter
 
     def __str__(self) -> str:
-        fates = [f"{self.counted_as_yes:,} corrected their cases, and count as yeses"] * bool(
-            self.counted_as_yes
-        )
+        ends = []
+        if self.counted_as_yes:
+            ends.append(f"{self.counted_as_yes:,} corrected their cases, and count as yeses")
         if self.counted_as_no:
-            fates.append(
+            ends.append(
                 f"{self.counted_as_no:,} came after labels.keep too (first at {self.first_row}), "
                 "so their events were learned and judged as noes"
             )
         total = self.counted_as_yes + self.counted_as_no
-        return f"{total:,} yeses came after labels.window, which is too short for them: {'; '.join(fates)}"
+        return f"labels.window is too short for {total:,} of the yeses: {'; '.join(ends)}"
 
 
 class LeftOut:
@@ -120,16 +120,13 @@ class LeftOut:
                 self._note_ending(fate)
                 continue
             row, of_labels = fate.record.offset, fate.record.input == LABELS
-            if self._silence_is_no and fate.what not in (fates.SCORED, fates.JOINED):
-                self._strays[of_labels and self._joins, row] = (
-                    hash(fate.id),
-                    fate.record.decoded.label,
-                    fate.what,
-                )
+            label = fate.record.decoded.label
+            if self._silence_is_no and label is not None and fate.what not in (fates.SCORED, fates.JOINED):
+                self._strays[of_labels and self._joins, row] = hash(fate.id), label, fate.what
             if fate.what == fates.SCORED:
                 self._end(fate.id, "unlabelled")  # the last event that had no id
                 self._open[fate.id] = row
-                if self._early.pop(fate.id, None) or fate.record.decoded.label is not None:
+                if self._early.pop(fate.id, None) or label is not None:
                     self._labelled.add(fate.id)
             elif fate.what == fates.JOINED:
                 self._labelled.add(fate.id)

@@ -25,6 +25,7 @@ def own_broker():
     """The tests' own broker, whatever KAFKA_BOOTSTRAP says. It has the TLS and SASL listeners too."""
     with _started(secure=True) as started:
         yield started
+        assert started.process.poll() is None, f"the broker exited:\n{started.log_file.read_text()[-3000:]}"
 
 
 @pytest.fixture

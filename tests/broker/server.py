@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -49,11 +50,18 @@ SETTINGS = {
 
 
 def free_ports(count, first=0):
-    """Raises OSError if `first` is given and taken."""
-    with contextlib.ExitStack() as stack:
-        wanted = [first] + [0] * (count - 1)
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", port))) for port in wanted]
-        return [each.getsockname()[1] for each in sockets]
+    """Raises OSError if `first` is given and taken.
+
+    They lie below those that the system hands out, which another socket could take before their server.
+    """
+    if first:
+        socket.create_server(("127.0.0.1", first)).close()
+    ports = {first: None} if first else {}
+    while len(ports) < count:
+        port = random.SystemRandom().randrange(20_000, 32_768)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports[port] = None
+    return list(ports)
 
 
 def write_properties(path, settings):
